@@ -1,0 +1,6 @@
+find_package(PostgreSQL REQUIRED)
+
+waybill_library(waybill_cloud)
+waybill_embed(waybill_cloud waybill::cloud::migration_files migrations/*.sql)
+target_link_libraries(waybill_cloud PUBLIC waybill_shared PRIVATE PostgreSQL::PostgreSQL rdkafka)
+waybill_program(waybill waybill_cloud)

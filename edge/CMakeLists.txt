@@ -1,0 +1,5 @@
+find_package(SQLite3 REQUIRED)
+
+waybill_library(waybill_edge)
+target_link_libraries(waybill_edge PUBLIC waybill_shared PRIVATE SQLite::SQLite3)
+waybill_program(waybill-edge waybill_edge)

@@ -1,0 +1,3 @@
+#pragma once
+
+namespace waybill {}  // namespace waybill

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "shared/model/result.hpp"
+
+namespace waybill::net {
+
+struct Address {
+  std::string host;
+  std::uint16_t port = 0;
+
+  /// Whether only this machine can reach it.
+  bool is_loopback() const;
+  /// `host:port`, with an IPv6 host in brackets.
+  std::string text() const;
+
+  bool operator==(const Address&) const = default;
+};
+
+/// Reads `host:port` or `[v6]:port`. A port alone is on 127.0.0.1.
+Result<Address> parse_address(std::string_view text);
+
+/// A loopback port that nothing was listening on a moment ago, and not one given before.
+std::uint16_t free_port();
+
+}  // namespace waybill::net

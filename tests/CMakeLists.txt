@@ -1,0 +1,27 @@
+add_library(waybill_test_main STATIC unit/main.cpp)
+target_link_libraries(waybill_test_main PUBLIC rapidcheck)
+target_compile_options(waybill_test_main PUBLIC -O0 -U_FORTIFY_SOURCE)
+target_compile_definitions(waybill_test_main PUBLIC CATCH_CONFIG_FAST_COMPILE)
+
+# One test program per folder of unit/, linked against that part alone: test-shared, test-edge, ...
+foreach(part shared edge cloud sim)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS unit/${part}/*.cpp)
+  if(sources AND TARGET waybill_${part})
+    add_executable(test-${part} ${sources})
+    target_link_libraries(test-${part} PRIVATE waybill_test_main waybill_${part})
+    set_target_properties(test-${part} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
+  endif()
+endforeach()
+
+# One program per file of bench/, built on request: `ninja benchmarks`.
+add_custom_target(benchmarks)
+file(GLOB sources CONFIGURE_DEPENDS bench/*.cpp)
+foreach(source IN LISTS sources)
+  get_filename_component(name "${source}" NAME_WE)
+  if(WAYBILL_CLOUD)
+    add_executable(bench-${name} EXCLUDE_FROM_ALL "${source}")
+    target_link_libraries(bench-${name} PRIVATE waybill_edge waybill_cloud waybill_sim)
+    set_target_properties(bench-${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
+    add_dependencies(benchmarks bench-${name})
+  endif()
+endforeach()

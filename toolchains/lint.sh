@@ -1,0 +1,13 @@
+#!/usr/bin/env bash
+# Runs every linter and type checker. The build folder must be up to date.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+files() { git ls-files -z --cached --others --exclude-standard "$@"; }
+
+files '*.cpp' '*.hpp' | xargs -0 clang-format-19 --dry-run --Werror
+files '*.sh' .ci/run | xargs -0 shellcheck
+ruff check --quiet
+ruff format --quiet --check
+files '*.py' ':!tests' | xargs -0 mypy --no-error-summary
+python toolchains/tidy.py
