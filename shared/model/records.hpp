@@ -25,10 +25,17 @@ struct Reject {
 struct Records {
   std::vector<Reading> readings;
   std::vector<Reject> rejects;
+  std::vector<Delay> delays;
+  std::vector<Arrival> arrivals;
+  std::vector<LineStatus> line_statuses;
+  std::vector<Stop> stops;
+  std::vector<ServiceAlert> service_alerts;
+  std::vector<Snapshot> snapshots;
 
   template <class Self>
   static auto lists(Self& self) {
-    return std::tie(self.readings, self.rejects);
+    return std::tie(self.readings, self.rejects, self.delays, self.arrivals, self.line_statuses,
+                    self.stops, self.service_alerts, self.snapshots);
   }
 
   /// Calls `visit(record)` for each record, kind by kind. Every kind has a `stamp`.
