@@ -25,8 +25,16 @@ class Fusion {
                    Time now) = 0;
   /// Appends the readings that are ready. Called each second, and after each piece of a file.
   virtual void collect(Time now, std::vector<Reading>& out) = 0;
-  /// Appends all that is held: at the end of a file, and when the agent stops or reloads.
+  /// Appends all that is held: when the last file has ended, and when the agent stops or reloads.
   virtual void flush(Time now, std::vector<Reading>& out) = 0;
+
+  // Logs of one vehicle are merged by time, so one may have to wait for another.
+
+  /// Whether a file has more to give right now. Every file says so before any is read.
+  virtual void set_more_to_come(const SourceSettings& input, bool more) = 0;
+  /// Whether readings of this input still wait for another's. Until they do not, its file is read
+  /// no further, and the position of its last piece is not committed.
+  virtual bool is_ahead(const SourceSettings& input) const = 0;
 };
 
 /// Makes the fusion of one vehicle.
