@@ -1,0 +1,70 @@
+#include "shared/formats/formats.hpp"
+
+#include <fmt/format.h>
+
+#include "shared/model/text.hpp"
+#include "shared/runtime/config_error.hpp"
+
+namespace waybill::formats {
+namespace {
+
+/// The members of FormatOptions that a format reads. Setting another is a mistake.
+enum Takes : unsigned { nothing = 0, mapping = 1, dbc = 2, gtfs = 4, entity_pattern = 8 };
+
+struct Format {
+  std::string_view name;
+  FormatKind kind;
+  std::unique_ptr<Parser> (*make)(const FormatOptions&);
+  unsigned takes = nothing;
+};
+
+const std::vector<Format>& formats() {
+  static const std::vector<Format> table = [] {
+    std::vector<Format> all;
+    // Messages about vehicles.
+
+    // Buses.
+
+    // Transit feeds.
+
+    return all;
+  }();
+  return table;
+}
+
+const Format& find_format(std::string_view name) {
+  for (const Format& format : formats()) {
+    if (equal_ignoring_case(format.name, name)) return format;
+  }
+  const std::vector<std::string_view> names = format_names();
+  throw ConfigError(fmt::format("unknown format {}{}; the formats are {}", quoted(name),
+                                did_you_mean(name, names), fmt::join(names, ", ")));
+}
+
+}  // namespace
+
+FormatKind kind_of(std::string_view format) {
+  return find_format(format).kind;
+}
+
+std::unique_ptr<Parser> make_parser(const FormatOptions& options) {
+  const Format& format = find_format(options.format);
+  const auto check = [&](Takes option, bool given, std::string_view what) {
+    if (given && (format.takes & option) == 0) {
+      throw ConfigError(fmt::format("the format {} takes no {}", format.name, what));
+    }
+  };
+  check(mapping, !options.mapping.empty(), "mapping");
+  check(dbc, !options.dbc.empty(), "DBC file");
+  check(gtfs, !options.gtfs.empty(), "static GTFS");
+  check(entity_pattern, !options.entity_pattern.empty(), "entity pattern");
+  return format.make(options);
+}
+
+std::vector<std::string_view> format_names() {
+  std::vector<std::string_view> names;
+  for (const Format& format : formats()) names.push_back(format.name);
+  return names;
+}
+
+}  // namespace waybill::formats
