@@ -27,6 +27,8 @@ class Fusion {
   virtual void collect(Time now, std::vector<Reading>& out) = 0;
   /// Appends all that is held: when the last file has ended, and when the agent stops or reloads.
   virtual void flush(Time now, std::vector<Reading>& out) = 0;
+  /// Whether a live input has just shown the vehicle moving or its engine turning.
+  virtual bool is_running(Time now) const = 0;
 
   // Logs of one vehicle are merged by time, so one may have to wait for another.
 

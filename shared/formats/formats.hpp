@@ -17,6 +17,8 @@ struct FormatOptions {
   std::vector<std::filesystem::path> dbc;
   std::filesystem::path gtfs;  ///< A static GTFS zip.
   std::string entity_pattern;  ///< Reads the line and operator from a GTFS-RT entity's id.
+  /// The readings go to the agent's sampler, so a bus format may leave out what that cannot use.
+  bool sampled = false;
 };
 
 enum class FormatKind {
