@@ -20,7 +20,11 @@ bool is_name(std::string_view bytes);
 bool is_plain_name(std::string_view text);
 
 /// Any bytes in double quotes, for a message: always text, on one line, and cut after `limit`.
-std::string quoted(std::string_view bytes, std::size_t limit = 80);
+/// It is an object so that argument-dependent lookup cannot prefer `std::quoted`.
+struct Quoted {
+  std::string operator()(std::string_view bytes, std::size_t limit = 80) const;
+};
+inline constexpr Quoted quoted;
 
 std::string_view trim(std::string_view text);
 std::string lower_case(std::string_view text);                     ///< ASCII letters only.
