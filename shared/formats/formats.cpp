@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "shared/formats/mapping/parsers.hpp"
 #include "shared/model/text.hpp"
 #include "shared/runtime/config_error.hpp"
 
@@ -22,6 +23,11 @@ const std::vector<Format>& formats() {
   static const std::vector<Format> table = [] {
     std::vector<Format> all;
     // Messages about vehicles.
+    for (const EmbeddedFile& file : shipped_mappings()) {
+      all.push_back({file.name, FormatKind::message, make_mapped_parser, mapping});
+    }
+    all.push_back({"json", FormatKind::message, make_mapped_parser, mapping});
+    all.push_back({"csv", FormatKind::message, make_mapped_parser, mapping});
 
     // Buses.
 

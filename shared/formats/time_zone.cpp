@@ -2,6 +2,8 @@
 
 #include <cctz/time_zone.h>
 
+#include <algorithm>
+
 #include "shared/model/text.hpp"
 
 namespace waybill::formats {
@@ -19,7 +21,38 @@ bool is_zone_name(std::string_view name) {
          name.find_first_not_of(allowed) == std::string_view::npos;
 }
 
+std::string in_library_spelling(std::string_view pattern) {
+  static constexpr std::pair<std::string_view, std::string_view> changes[] = {
+      {"%S.%f", "%E*S"}, {"%S", "%E*S"}, {"%T", "%H:%M:%E*S"}, {"%z", "%Ez"}, {"%%", "%%"}};
+  std::string spelled;
+  while (!pattern.empty()) {
+    const auto* change = std::ranges::find_if(
+        changes, [&](const auto& one) { return pattern.starts_with(one.first); });
+    const bool changed = change != std::end(changes);
+    spelled += changed ? change->second : pattern.substr(0, 1);
+    pattern.remove_prefix(changed ? change->first.size() : 1);
+  }
+  return spelled;
+}
+
 }  // namespace
+
+std::optional<WrittenTime> read_written_time(std::string_view pattern, std::string_view text) {
+  // Whole seconds come first, as a wild year would overflow a count of milliseconds.
+  const std::string spelled = in_library_spelling(pattern);
+  const std::string input(text);
+  const auto parse = [&](auto& time) {
+    return cctz::parse(spelled, input, cctz::utc_time_zone(), &time);
+  };
+  std::chrono::sys_seconds whole;
+  Time time;
+  if (!parse(whole) || std::chrono::abs(whole.time_since_epoch()) > std::chrono::years(10'000)) {
+    return std::nullopt;
+  }
+  time = whole;
+  if (text.find('.') != std::string_view::npos && !parse(time)) return std::nullopt;
+  return WrittenTime{LocalTime(time.time_since_epoch()), pattern.find("%z") != pattern.npos};
+}
 
 struct TimeZone::Rules {
   cctz::time_zone zone;

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <memory>
+#include <optional>
 #include <string_view>
 
 #include "shared/model/result.hpp"
@@ -11,6 +12,16 @@ namespace waybill::formats {
 
 /// What a wall clock shows, such as `std::chrono::local_days{2027y / 1 / 2} + 12h`.
 using LocalTime = std::chrono::local_time<Duration>;
+
+/// A date and time as some text gave it.
+struct WrittenTime {
+  LocalTime clock;
+  bool is_utc;  ///< The text had an offset, which has been taken off.
+};
+
+/// Reads all of `text` by a `strptime` pattern. `%S` takes any decimals, and `%z` takes `Z`,
+/// `+0100` and `+01:00`. Nothing for a date that does not exist.
+std::optional<WrittenTime> read_written_time(std::string_view pattern, std::string_view text);
 
 /// A zone of the system's time zone database. Cheap to copy, and safe on any thread.
 class TimeZone {

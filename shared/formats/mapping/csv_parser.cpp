@@ -1,0 +1,209 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "shared/formats/csv.hpp"
+#include "shared/formats/mapping/parsers.hpp"
+#include "shared/formats/mapping/reading_builder.hpp"
+#include "shared/formats/mapping/reject_list.hpp"
+#include "shared/model/text.hpp"
+
+namespace waybill::formats {
+namespace {
+
+/// The header is among this many rows; titles and notes may come before it.
+constexpr std::size_t max_rows_to_header = 100;
+constexpr std::size_t max_bytes_to_header = std::size_t{256} << 10;
+/// This many rows are searched for a number that shows the decimal mark.
+constexpr std::size_t rows_for_decimal_mark = 200;
+
+struct Header {
+  std::size_t end = 0;
+  std::uint64_t lines = 0;
+  char separator = ',';
+  std::vector<std::string> names;  ///< Up to the last that is not empty.
+  std::size_t paths_found = 0;
+};
+
+DecimalMark find_decimal_mark(std::string_view rows, char separator) {
+  const DecimalMark usual = separator == ';' ? DecimalMark::unknown : DecimalMark::likely_point;
+  if (separator == ',' && rows.find('"') == std::string_view::npos) return usual;
+  std::optional<DecimalMark> found;
+  CsvReader reader(rows, separator);
+  for (std::size_t count = 0; count < rows_for_decimal_mark; ++count) {
+    const CsvRow* row = reader.next();
+    if (row == nullptr) break;
+    for (const std::string_view field : row->fields) {
+      const auto mark = proven_mark(field);
+      if (mark && found && mark != found) return usual;
+      if (mark) found = mark;
+    }
+  }
+  return found.value_or(usual);
+}
+
+class CsvParser final : public Parser {
+ public:
+  explicit CsvParser(const Config& file) : builder_(read_mapping(file, Mapping::Syntax::csv)) {}
+
+  void parse(std::string_view payload, const Context& context, Parsed& out) override {
+    if (RejectList(context, out).refuse_wide_text(payload) || trim(payload).empty()) return;
+    const Header header = find_header(payload, CsvReader::End::of_file);
+    if (const auto error = bind_columns(header)) {
+      return RejectList(context, out).add(error->message, "", payload);
+    }
+    const std::string_view rows = payload.substr(header.end);
+    RejectList rejects(context, out, payload.substr(0, header.end));
+    builder_.begin(context, out, find_decimal_mark(rows, header.separator));
+
+    const std::size_t readings_before = out.records.readings.size();
+    CsvReader reader(rows, header.separator, CsvReader::End::of_file,
+                     header.lines + context.lines_skipped);
+    while (const CsvRow* row = reader.next()) {
+      const bool had_left_out = !out.first_left_out.empty();
+      const auto error = read_row(*row, header);
+      if (error && !std::ranges::equal(row->fields, header.names)) {  // Joined files repeat it.
+        rejects.add(error->message, fmt::format("line {}", row->line), row->bytes);
+      } else if (!had_left_out && !out.first_left_out.empty()) {
+        out.first_left_out.insert(0, fmt::format("line {}: ", row->line));
+      }
+    }
+    count_absent_columns(header, out.records.readings.size() - readings_before, out);
+  }
+
+  void finish(const Context& /*context*/, Parsed& out) override { builder_.finish(out); }
+
+  std::optional<std::size_t> preamble(std::string_view head) override {
+    const Header header = find_header(head, CsvReader::End::of_piece);
+    if (!can_be_header(header) && head.size() < max_bytes_to_header) return std::nullopt;
+    separator_ = header.separator;
+    return header.end;
+  }
+
+  std::size_t whole_records(std::string_view bytes) override {
+    const std::size_t last_line_end = bytes.rfind('\n');
+    if (last_line_end != std::string_view::npos && bytes.find('"') == std::string_view::npos) {
+      return last_line_end + 1;
+    }
+    CsvReader reader(bytes, separator_, CsvReader::End::of_piece);
+    while (reader.next() != nullptr) continue;
+    return reader.offset();
+  }
+
+ private:
+  const Mapping& mapping() const { return builder_.mapping(); }
+
+  /// One match may be chance: a note above the header can read `Time: 10:00` or `Vehicle,VAN-1`.
+  bool can_be_header(const Header& header) const {
+    return header.paths_found >= std::min<std::size_t>(2, mapping().paths.size());
+  }
+
+  /// The row, by any separator, that names the most columns of the mapping.
+  Header find_header(std::string_view text, CsvReader::End end) const {
+    if (!mapping().columns.empty()) {
+      return {.separator = mapping().separator.value_or(detect_separator(text)),
+              .names = mapping().columns,
+              .paths_found = mapping().paths.size()};
+    }
+    if (text.size() > max_bytes_to_header) end = CsvReader::End::of_piece;
+    text = text.substr(0, max_bytes_to_header);
+    const std::string separators = mapping().separator
+                                       ? std::string(1, *mapping().separator)
+                                       : detect_separator(text) + std::string(",;\t|");
+    Header best;
+    for (const char separator : separators) {
+      CsvReader reader(text, separator, end);
+      for (std::size_t count = 0; count < max_rows_to_header; ++count) {
+        const CsvRow* row = reader.next();
+        if (row == nullptr) break;
+        const auto found = static_cast<std::size_t>(std::ranges::count_if(
+            mapping().paths,
+            [&](const Mapping::Path& path) { return row->column(trim(path.text)).has_value(); }));
+        if (found <= best.paths_found && !best.names.empty()) continue;
+        best = {reader.offset(), reader.lines(), separator, {}, found};
+        for (const std::string_view name : row->fields) best.names.emplace_back(trim(name));
+        while (!best.names.empty() && best.names.back().empty()) best.names.pop_back();
+        if (found == mapping().paths.size()) return best;
+      }
+    }
+    return best;
+  }
+
+  /// Finds each path's column. A name in the mapping's own letter case comes first.
+  std::optional<Error> bind_columns(const Header& header) {
+    columns_.assign(mapping().paths.size(), std::nullopt);
+    for (std::size_t slot = 0; slot < columns_.size(); ++slot) {
+      const std::string_view wanted = trim(mapping().paths[slot].text);
+      const bool exact = std::ranges::count(header.names, wanted) > 0;
+      for (std::size_t i = 0; i < header.names.size(); ++i) {
+        if (exact ? header.names[i] != wanted : !equal_ignoring_case(header.names[i], wanted))
+          continue;
+        if (columns_[slot]) return Error{"the header has two columns named " + quoted(wanted)};
+        columns_[slot] = i;
+      }
+    }
+    if (const auto& time = mapping().time) {
+      if (lacks(time->from)) return Error{no_column(header, time->from)};
+      if (lacks(time->date)) return Error{no_column(header, time->date)};
+    }
+    const auto& rules = mapping().rules;
+    if (std::ranges::all_of(rules, [&](const ValueRule& rule) { return lacks(rule.from); })) {
+      return Error{no_column(header, rules.front().from)};
+    }
+    return std::nullopt;
+  }
+
+  bool lacks(const Lookup& lookup) const {
+    return !lookup.empty() && std::ranges::none_of(lookup.slots, [&](std::size_t slot) {
+      return columns_[slot].has_value();
+    });
+  }
+
+  std::string no_column(const Header& header, const Lookup& lookup) const {
+    std::vector<std::string_view> names;
+    std::string list;
+    for (const std::string& name : header.names) {
+      if (is_name(name)) names.push_back(name);
+      list += (list.empty() ? "" : ", ") + name;
+    }
+    return fmt::format("the header has no column {}{}; it has {}", lookup.name,
+                       did_you_mean(mapping().paths[lookup.slots.front()].text, names),
+                       quoted(list, 300));
+  }
+
+  /// A column that the header lacks may be a slip in the mapping, so its values count as left out.
+  void count_absent_columns(const Header& header, std::size_t readings, Parsed& out) const {
+    for (const ValueRule& rule : mapping().rules) {
+      if (readings == 0 || !lacks(rule.from)) continue;
+      out.values_left_out += readings;
+      if (out.first_left_out.empty()) out.first_left_out = no_column(header, rule.from);
+    }
+  }
+
+  std::optional<Error> read_row(const CsvRow& row, const Header& header) {
+    if (!row.problem.empty()) return Error{std::string(row.problem)};
+    std::size_t count = row.fields.size();
+    while (count > header.names.size() && row.fields[count - 1].empty()) --count;
+    if (count != header.names.size()) {
+      return Error{fmt::format("the row has {} fields where the header has {}: {}", count,
+                               header.names.size(), quoted(trim(row.bytes)))};
+    }
+    const std::span<Value> values = builder_.values();
+    for (std::size_t slot = 0; slot < values.size(); ++slot) {
+      values[slot] = columns_[slot] ? Value::of_text(trim(row.fields[*columns_[slot]])) : Value();
+    }
+    return builder_.add_record(row.bytes);
+  }
+
+  ReadingBuilder builder_;
+  std::vector<std::optional<std::size_t>> columns_;  ///< Of each path, in the payload in hand.
+  char separator_ = ',';                             ///< Of the file that is being read in pieces.
+};
+
+}  // namespace
+
+std::unique_ptr<Parser> make_csv_parser(const Config& mapping) {
+  return std::make_unique<CsvParser>(mapping);
+}
+
+}  // namespace waybill::formats

@@ -1,0 +1,163 @@
+#include "shared/formats/mapping/time_rule.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "shared/model/text.hpp"
+
+namespace waybill::formats {
+namespace {
+
+constexpr std::size_t max_time_bytes = 100;
+
+constexpr std::array<std::string_view, 4> epoch_formats{"unix_s", "unix_ms", "unix_us", "unix_ns"};
+constexpr std::array<double, 4> epoch_microseconds{1e6, 1e3, 1, 1e-3};
+
+/// A count since 1970 falls within these years, 2000 to 2099, in at most one unit.
+constexpr double first_microsecond = 946'684'800e6;
+constexpr double last_microsecond = 4'102'444'800e6;
+
+/// Spellings in which the day cannot be taken for the month.
+const std::vector<std::string>& unambiguous_patterns() {
+  static const auto patterns = [] {
+    std::vector<std::string> all{"%Y%m%dT%H%M%S%z", "%Y%m%dT%H%M%S"};
+    for (const char* clock : {"%H:%M:%S", "%H:%M", "%I:%M:%S %p", "%I:%M %p"}) {
+      for (const char* date : {"%Y-%m-%d ", "%Y-%m-%dT", "%Y/%m/%d ", "%Y.%m.%d ", "%d.%m.%Y ",
+                               "%d %b %Y ", "%d-%b-%Y ", "%b %d, %Y ", "%a, %d %b %Y "}) {
+        for (const char* offset : {"", " %z"})
+          all.push_back(fmt::format("{}{}{}", date, clock, offset));
+      }
+    }
+    return all;
+  }();
+  return patterns;
+}
+
+std::optional<WrittenTime> read_unambiguous(std::string text) {
+  if (const auto as_utc = parse_time(text + 'Z')) {
+    return WrittenTime{LocalTime(as_utc->time_since_epoch()), false};
+  }
+  if (text.ends_with("UTC") || text.ends_with("GMT")) text.replace(text.size() - 3, 3, "Z");
+  // The year must be written out: 03-04-21 could be any of three dates.
+  const auto has_full_year = [](const WrittenTime& written) {
+    return written.clock >= std::chrono::local_days(std::chrono::year(1000) / 1 / 1);
+  };
+  for (const std::string& pattern : unambiguous_patterns()) {
+    const auto written = read_written_time(pattern, text);
+    if (written && has_full_year(*written)) return written;
+  }
+  return std::nullopt;
+}
+
+bool has_any(std::string_view pattern, std::initializer_list<std::string_view> parts) {
+  return std::ranges::any_of(parts, [&](auto part) { return pattern.find(part) != pattern.npos; });
+}
+
+}  // namespace
+
+std::optional<Error> TimeRule::set_format(std::string_view name) {
+  format_ = name;
+  pattern_.clear();
+  microseconds_per_unit_ = 0;
+  if (equal_ignoring_case(name, "rfc3339") || equal_ignoring_case(name, "iso8601")) return {};
+  for (std::size_t i = 0; i < epoch_formats.size(); ++i) {
+    if (!equal_ignoring_case(name, epoch_formats[i])) continue;
+    microseconds_per_unit_ = epoch_microseconds[i];
+    return {};
+  }
+  if (name.find('%') == name.npos) {
+    return Error{
+        fmt::format("unknown time format {}{}: use rfc3339, unix_s, unix_ms, unix_us, "
+                    "unix_ns or a pattern such as \"%d/%m/%Y %H:%M:%S\"",
+                    quoted(name), did_you_mean(name, epoch_formats))};
+  }
+  const bool has_date = has_any(name, {"%F", "%D"}) ||
+                        (has_any(name, {"%Y", "%y"}) && has_any(name, {"%m", "%b", "%B"}) &&
+                         has_any(name, {"%d", "%e"}));
+  const bool has_clock =
+      has_any(name, {"%T", "%R"}) ||
+      (has_any(name, {"%M"}) &&
+       (has_any(name, {"%H"}) || (has_any(name, {"%I"}) && has_any(name, {"%p"}))));
+  if (!has_date || !has_clock) {
+    return Error{
+        "a time pattern needs a year, month, day, hour and minute, as in "
+        "\"%d/%m/%Y %H:%M:%S\" or \"%m/%d/%Y %I:%M %p\""};
+  }
+  if (has_any(name, {"%Z"})) return Error{"%Z is ambiguous: use %z for an offset, or set zone"};
+  pattern_ = name;
+  return {};
+}
+
+Result<Time> TimeRule::read(std::span<const Value> values, DecimalMark decimal) const {
+  const Value& value = from.in(values);
+  if (!value.known()) return Error{fmt::format("no time: {} is missing or empty", from.name)};
+  std::string joined;
+  const auto read_value = [&]() -> Result<Time> {
+    if (is_among(value, missing)) return Error{"stands for no time"};
+    if (!date.empty()) {
+      joined = spelling(date.in(values)) + ' ' + spelling(value);
+      return from_text(joined);
+    }
+    if (value.kind == Value::Kind::text) {
+      if (const auto time = parse_time(value.text)) return *time;
+    }
+    if (!pattern_.empty()) return from_text(spelling(value));
+    if (value.numeric()) return from_number(value.number);
+    const auto count = read_numeral(value.text, decimal);
+    if (!count || !*count) return from_text(value.text);
+    // A spreadsheet shows 1627305219 as 1.63E+09, and saves what it shows.
+    if (std::min(value.text.find_first_of("eE"), value.text.size()) <
+        std::min<std::size_t>(11, value.text.size())) {
+      return Error{"has been rounded, as by a spreadsheet: save it with all its digits"};
+    }
+    return from_number(**count);
+  };
+  Result<Time> time = read_value();
+  if (time && is_printable(*time)) return time;
+  return Error{fmt::format("the time {} in {} {}", joined.empty() ? shown(value) : quoted(joined),
+                           from.name, time ? "is out of range" : time.error().message)};
+}
+
+Result<Time> TimeRule::from_number(double count) const {
+  double microseconds = count * microseconds_per_unit_;
+  if (microseconds_per_unit_ == 0) {
+    const auto* unit = std::ranges::find_if(epoch_microseconds, [&](double one) {
+      return count * one >= first_microsecond && count * one < last_microsecond;
+    });
+    if (unit == epoch_microseconds.end()) {
+      return Error{"is no count of seconds or milliseconds from 1970 to this century"};
+    }
+    microseconds = count * *unit;
+  }
+  if (!(std::abs(microseconds) < 1e18)) return Error{"is out of range for " + format_};
+  // Rounding first keeps 0.012 s, which a double holds as 0.01199..., from being cut to 11 ms.
+  return Time(std::chrono::floor<Duration>(std::chrono::microseconds(std::llround(microseconds))));
+}
+
+Result<Time> TimeRule::from_text(std::string_view text) const {
+  if (text.size() > max_time_bytes) return Error{"is too long to be a time"};
+  if (!pattern_.empty()) {
+    if (const auto written = read_written_time(pattern_, text)) return place(*written);
+    return Error{"is not a real time in the format " + quoted(format_)};
+  }
+  if (const auto written = read_unambiguous(std::string(text))) return place(*written);
+  return Error{
+      "is not a date and time with only one meaning: give the time a format, such as "
+      "\"%d/%m/%Y %H:%M:%S\" or \"%m/%d/%Y %H:%M:%S\""};
+}
+
+Result<Time> TimeRule::place(const WrittenTime& written) const {
+  if (written.is_utc) return Time(written.clock.time_since_epoch());
+  if (!zone)
+    return Error{R"(has no offset: give the time a zone, such as "UTC" or "Europe/Paris")"};
+  const auto [kind, time] = zone->to_utc(written.clock);
+  if (kind == TimeZone::Instant::Kind::skipped)
+    return Error{"was skipped as the clocks went forward"};
+  if (kind == TimeZone::Instant::Kind::repeated) return Error{"came twice as the clocks went back"};
+  return time;
+}
+
+}  // namespace waybill::formats
