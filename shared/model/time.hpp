@@ -24,7 +24,7 @@ constexpr bool is_printable(Time time) {
   return unix_ms(time) >= -62'167'219'200'000 && unix_ms(time) < 253'402'300'800'000;
 }
 
-/// `2027-01-01T10:00:00.000Z`. Precondition: `is_printable(time)`.
+/// `2027-01-01T10:00:00.000Z`, or a count of milliseconds for a time that is not printable.
 std::string format_time(Time time);
 
 /// Reads RFC 3339, which includes its offset. A space may stand for the `T`, and the offset may

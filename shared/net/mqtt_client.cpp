@@ -1,0 +1,248 @@
+#include "shared/net/mqtt_client.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <mqtt/async_client.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+
+#include "shared/model/text.hpp"
+#include "shared/net/address.hpp"
+#include "shared/runtime/backoff.hpp"
+#include "shared/runtime/config_error.hpp"
+#include "shared/runtime/files.hpp"
+#include "shared/runtime/system.hpp"
+
+namespace waybill::net {
+namespace {
+
+using namespace std::chrono_literals;
+using Steady = std::chrono::steady_clock;
+
+constexpr auto handshake_limit = 30s;
+/// A connection that ends sooner is more likely a clash of two clients than a link that came back.
+constexpr auto lasting_connection = 15s;
+constexpr int max_queued_messages = 10'000;
+/// The message is still waiting after this long only if Paho's sender missed its wake-up, or if the
+/// link is slow, when one more small packet does no harm.
+constexpr auto sender_overslept = 10ms;
+
+struct Broker {
+  bool tls = false;
+  Address address;
+};
+
+Broker parse_url(std::string_view url) {
+  const std::string scheme = lower_case(url.substr(0, url.find("://")));
+  if (url.find("://") == std::string_view::npos || (scheme != "mqtt" && scheme != "mqtts")) {
+    throw ConfigError("an MQTT broker's URL must start with mqtts:// or mqtt://");
+  }
+  std::string rest(url.substr(scheme.size() + 3));
+  if (rest.ends_with('/')) rest.pop_back();
+  if (rest.find('@') != std::string::npos) {
+    throw ConfigError("an MQTT broker's URL cannot hold a user name or password");
+  }
+  const bool tls = scheme == "mqtts";
+  if (rest.ends_with(']') || rest.find(':') == std::string::npos) rest += tls ? ":8883" : ":1883";
+  const auto address = parse_address(rest);
+  if (!address) throw ConfigError(address.error().message);
+  return {tls, *address};
+}
+
+/// Paho leaves Nagle's algorithm on, which holds a message back for 40 ms, and gives no way to its
+/// socket. So this finds the process's connections to the broker's port.
+void send_without_delay(std::uint16_t port) {
+  std::error_code ignored;
+  for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd", ignored)) {
+    const int fd = std::stoi(entry.path().filename());
+    sockaddr_in6 peer{};  // An IPv4 address has its port in the same place.
+    socklen_t size = sizeof peer;
+    if (::getpeername(fd, reinterpret_cast<sockaddr*>(&peer), &size) == 0 &&
+        ntohs(peer.sin6_port) == port) {
+      const int on = 1;
+      ::setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+    }
+  }
+}
+
+}  // namespace
+
+/// Paho's own reconnection waits on the wall clock and forgets its back-off, so one thread of ours
+/// makes each attempt, on a new Paho client that inherits no queue from the last.
+class MqttClient::Connection {
+ public:
+  Connection(MqttOptions options, MqttEvents events)
+      : options_(std::move(options)), events_(std::move(events)), broker_(parse_url(options_.url)) {
+    try {
+      for (const auto& file : {options_.ca, options_.certificate, options_.key}) {
+        if (!file.empty()) open_file(file, O_RDONLY);
+      }
+    } catch (const std::system_error& error) {
+      throw ConfigError(error.what());
+    }
+    supervisor_ = std::jthread([this](std::stop_token stop) { supervise(stop); });
+  }
+
+  bool publish(const std::string& topic, std::string_view payload) {
+    const std::lock_guard use(use_mutex_);
+    if (usable_ == nullptr) return false;
+    try {
+      auto token = usable_->publish(topic, payload.data(), payload.size(), 0, false);
+      const std::lock_guard lock(mutex_);
+      if (!std::exchange(last_published_, std::move(token))) changed_.notify_all();
+      return true;
+    } catch (const mqtt::exception&) {
+      return false;
+    }
+  }
+
+  /// Ends the present attempt or connection. The first reason stands.
+  void end(std::string reason) {
+    const std::lock_guard lock(mutex_);
+    if (ended_.empty()) ended_ = std::move(reason);
+    changed_.notify_all();
+  }
+
+ private:
+  void supervise(const std::stop_token& stop) {
+    Backoff backoff(std::min<Duration>(500ms, options_.longest_backoff), options_.longest_backoff);
+    std::unique_ptr<mqtt::async_client> client = make_client();
+    while (!stop.stop_requested()) {
+      std::string reason;
+      try {
+        connect(*client, stop);
+        const auto since = Steady::now();
+        reason = stay_connected(*client, stop);
+        if (Steady::now() - since >= lasting_connection) backoff.reset();
+      } catch (const mqtt::exception& error) {
+        reason = error.get_message().empty() ? error.what() : error.get_message();
+      } catch (const std::exception& error) {
+        reason = error.what();
+      }
+      offer(nullptr);
+      if (stop.stop_requested()) return;
+      // The new one first: Paho stops its threads, slowly, whenever the process has no client.
+      client = make_client();
+      if (events_.disconnected) events_.disconnected(reason);
+      std::unique_lock lock(mutex_);
+      changed_.wait_for(lock, stop, backoff.next(random_id()), [] { return false; });
+      ended_.clear();
+      last_published_.reset();
+    }
+  }
+
+  std::unique_ptr<mqtt::async_client> make_client() {
+    mqtt::create_options create(MQTTVERSION_5);
+    create.set_max_buffered_messages(max_queued_messages);
+    auto client = std::make_unique<mqtt::async_client>(
+        (broker_.tls ? "ssl://" : "tcp://") + broker_.address.text(), options_.client_id, create,
+        nullptr);
+    client->set_message_callback([this](const mqtt::const_message_ptr& message) {
+      if (events_.message) events_.message(message->get_topic(), message->get_payload());
+    });
+    client->set_connection_lost_handler([this](const std::string&) { end("connection lost"); });
+    client->set_disconnected_handler([this](const mqtt::properties&, mqtt::ReasonCode code) {
+      end("the broker closed the connection: " + mqtt::exception::reason_code_str(code));
+    });
+    return client;
+  }
+
+  void connect(mqtt::async_client& client, const std::stop_token& stop) {
+    // Paho's copy of these options points back into them, so they must outlive the call.
+    mqtt::connect_options connect;
+    connect.set_mqtt_version(MQTTVERSION_5);
+    connect.set_clean_session(false);
+    connect.set_clean_start(options_.session_expiry == Duration::zero());
+    connect.set_keep_alive_interval(options_.keep_alive);
+    connect.set_connect_timeout(handshake_limit);
+    if (options_.session_expiry > Duration::zero()) {
+      const auto seconds = static_cast<std::int32_t>(options_.session_expiry / 1s);
+      connect.set_properties({{mqtt::property::SESSION_EXPIRY_INTERVAL, seconds}});
+    }
+    if (!options_.username.empty()) connect.set_user_name(options_.username);
+    if (!options_.password.empty()) connect.set_password(options_.password);
+    if (broker_.tls) {
+      mqtt::ssl_options tls;
+      if (!options_.ca.empty()) tls.set_trust_store(options_.ca);
+      if (!options_.certificate.empty()) tls.set_key_store(options_.certificate);
+      if (!options_.key.empty()) tls.set_private_key(options_.key);
+      tls.set_enable_server_cert_auth(true);
+      tls.set_verify(true);
+      connect.set_ssl(tls);
+    }
+
+    const auto deadline = Steady::now() + handshake_limit;
+    const auto await = [&](const mqtt::token_ptr& token) {
+      while (!token->wait_for(100ms)) {
+        if (stop.stop_requested() || Steady::now() > deadline) {
+          throw std::runtime_error("the broker did not answer");
+        }
+      }
+    };
+    await(client.connect(connect));
+    send_without_delay(broker_.address.port);
+    for (const std::string& filter : options_.subscriptions) {
+      await(client.subscribe(filter, options_.subscription_qos));
+    }
+  }
+
+  /// Returns why the connection ended.
+  std::string stay_connected(mqtt::async_client& client, const std::stop_token& stop) {
+    offer(&client);
+    if (events_.connected) events_.connected();
+    std::unique_lock lock(mutex_);
+    const auto has_ended = [&] { return !ended_.empty(); };
+    while (changed_.wait(lock, stop, [&] { return has_ended() || last_published_; })) {
+      const mqtt::token_ptr watched = last_published_;
+      if (changed_.wait_for(lock, stop, sender_overslept, has_ended) || stop.stop_requested())
+        break;
+      // A later message has woken the sender too.
+      if (last_published_ != watched) continue;
+      last_published_.reset();
+      lock.unlock();
+      // Any command wakes it, and this one changes nothing. Else it sleeps for a second.
+      if (!watched->is_complete()) client.unsubscribe("waybill/wake");
+      lock.lock();
+    }
+    return ended_;
+  }
+
+  void offer(mqtt::async_client* client) {
+    const std::lock_guard use(use_mutex_);
+    usable_ = client;
+  }
+
+  const MqttOptions options_;
+  const MqttEvents events_;
+  const Broker broker_;
+
+  /// Held while `publish` is inside Paho. Paho's callbacks, which hold its lock, never take this.
+  std::mutex use_mutex_;
+  mqtt::async_client* usable_ = nullptr;
+
+  std::mutex mutex_;  ///< Never held inside Paho.
+  std::condition_variable_any changed_;
+  std::string ended_;
+  mqtt::token_ptr last_published_;
+
+  std::jthread supervisor_;  ///< Last, so that it ends first.
+};
+
+MqttClient::MqttClient(MqttOptions options, MqttEvents events)
+    : connection_(std::make_unique<Connection>(std::move(options), std::move(events))) {}
+
+MqttClient::~MqttClient() = default;
+
+bool MqttClient::publish(const std::string& topic, std::string_view payload) {
+  return connection_->publish(topic, payload);
+}
+
+void MqttClient::reconnect() {
+  connection_->end("the link went silent");
+}
+
+}  // namespace waybill::net

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "parcel_generated.h"
+#include "shared/model/reading.hpp"
+
+// The readings of a parcel, as columns. For parcel.cpp alone.
+namespace waybill::wire {
+
+/// Fails if their extra signals pass a parcel's limits.
+Result<flatbuffers::Offset<fb::ReadingColumns>> put_readings(
+    flatbuffers::FlatBufferBuilder& builder, std::span<const Reading> readings);
+
+Result<std::vector<Reading>> get_readings(const fb::ReadingColumns& table);
+
+}  // namespace waybill::wire
