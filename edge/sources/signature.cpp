@@ -51,7 +51,7 @@ net::HttpResponse answer_challenge(std::string_view secret, std::string_view cha
 SignatureCheck configure_signature(const Config& table, const SourceSettings& source) {
   const std::optional<std::string> secret = table.secret("signature");
   if (!secret) return {};
-  if (secret->empty()) table.fail("the signing secret is empty");
+
   const bool smartcar = equal_ignoring_case(source.format.format, "smartcar");
   const Config named_header = table["signature_header"];
   const std::string header = smartcar ? named_header.text_or("SC-Signature") : named_header.text();

@@ -25,9 +25,13 @@ struct Header {
   std::size_t paths_found = 0;
 };
 
-DecimalMark find_decimal_mark(std::string_view rows, char separator) {
-  const DecimalMark usual = separator == ';' ? DecimalMark::unknown : DecimalMark::likely_point;
-  if (separator == ',' && rows.find('"') == std::string_view::npos) return usual;
+DecimalMark usual_mark(char separator) {
+  return separator == ';' ? DecimalMark::unknown : DecimalMark::likely_point;
+}
+
+/// The mark on which the first rows agree. Nothing if they show none.
+std::optional<DecimalMark> find_decimal_mark(std::string_view rows, char separator) {
+  if (separator == ',' && rows.find('"') == std::string_view::npos) return std::nullopt;
   std::optional<DecimalMark> found;
   CsvReader reader(rows, separator);
   for (std::size_t count = 0; count < rows_for_decimal_mark; ++count) {
@@ -35,11 +39,11 @@ DecimalMark find_decimal_mark(std::string_view rows, char separator) {
     if (row == nullptr) break;
     for (const std::string_view field : row->fields) {
       const auto mark = proven_mark(field);
-      if (mark && found && mark != found) return usual;
+      if (mark && found && mark != found) return usual_mark(separator);
       if (mark) found = mark;
     }
   }
-  return found.value_or(usual);
+  return found;
 }
 
 class CsvParser final : public Parser {
@@ -54,7 +58,9 @@ class CsvParser final : public Parser {
     }
     const std::string_view rows = payload.substr(header.end);
     RejectList rejects(context, out, payload.substr(0, header.end));
-    builder_.begin(context, out, find_decimal_mark(rows, header.separator));
+    const auto mark = find_decimal_mark(rows, header.separator);
+    if (mark || context.lines_skipped == 0) decimal_ = mark;
+    builder_.begin(context, out, decimal_.value_or(usual_mark(header.separator)));
 
     const std::size_t readings_before = out.records.readings.size();
     CsvReader reader(rows, header.separator, CsvReader::End::of_file,
@@ -197,7 +203,10 @@ class CsvParser final : public Parser {
 
   ReadingBuilder builder_;
   std::vector<std::optional<std::size_t>> columns_;  ///< Of each path, in the payload in hand.
-  char separator_ = ',';                             ///< Of the file that is being read in pieces.
+
+  // Of the file that is being read in pieces.
+  char separator_ = ',';
+  std::optional<DecimalMark> decimal_;
 };
 
 }  // namespace

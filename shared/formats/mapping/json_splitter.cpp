@@ -44,7 +44,7 @@ RecordEnd find_next_sibling(std::string_view text, std::size_t start) {
     const std::size_t first = text.find_first_not_of(" \t", at + 1);
     if (first != npos && text[first] == '{' && first - at - 1 <= indent) return {at, true};
   }
-  return {text.size(), false};
+  return {text.size() - (text.ends_with('\n') ? 1 : 0), false};
 }
 
 }  // namespace
