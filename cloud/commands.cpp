@@ -1,5 +1,9 @@
 #include "cloud/commands.hpp"
 
+#include "cloud/admin/audit.hpp"
+#include "cloud/admin/run.hpp"
+#include "cloud/admin/setup.hpp"
+#include "cloud/admin/status.hpp"
 #include "cloud/enrolment/gateway.hpp"
 #include "cloud/stack/up.hpp"
 
@@ -7,7 +11,11 @@ namespace waybill::cloud {
 
 void define_commands(Command program) {
   define_up(program);
+  define_run(program);
+  define_setup(program);
   define_gateway(program);
+  define_status(program);
+  define_audit(program);
 }
 
 }  // namespace waybill::cloud

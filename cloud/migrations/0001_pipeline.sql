@@ -214,7 +214,7 @@ SELECT t.vehicle_id, t.source, r.measured_at, r.received_at,
        r.coolant_c / 10::float8 AS coolant_c,
        r.outside_c / 10::float8 AS outside_c,
        r.ignition <> 0 AS ignition,
-       r.extra
+       r.extra, r.track
 FROM readings r
 JOIN tracks t ON t.id = r.track;
 
@@ -294,7 +294,7 @@ CREATE TABLE dead_letters (
   received_at timestamptz NOT NULL,
   replayed_at timestamptz
 );
-CREATE INDEX ON dead_letters (received_at);
+CREATE INDEX ON dead_letters (received_at, id);
 
 CREATE VIEW api.dead_letters AS
 SELECT id, kind, gateway_id, source, format, vehicle_id, reason, place, payload,

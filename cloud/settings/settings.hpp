@@ -12,6 +12,8 @@
 
 namespace waybill::cloud {
 
+inline constexpr int max_partitions = 1'024;
+
 struct KafkaSettings {
   std::string brokers;
   int partitions = 4;   ///< Of each topic.

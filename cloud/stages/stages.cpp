@@ -2,11 +2,17 @@
 
 #include <vector>
 
+#include "cloud/bridge/bridge.hpp"
+#include "cloud/load/load.hpp"
+#include "cloud/unpack/unpack.hpp"
+
 namespace waybill::cloud {
 
 std::span<const StageEntry> stage_table() {
   static const std::vector<StageEntry> table{
-      // One line for each stage.
+      {"bridge", run_bridge, true},
+      {"unpack", run_unpack, true},
+      {"load", run_load, true},
   };
   return table;
 }

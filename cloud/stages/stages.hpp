@@ -16,6 +16,8 @@ struct StageEntry {
   /// Returns soon after `stop` is requested, and rides out servers that are away. An exception ends
   /// the whole process.
   void (*run)(const Settings& settings, std::stop_token stop);
+  /// It calls `report_health`, as `run_stage` does, and is not ready until then.
+  bool reports_health = false;
 };
 
 /// The table in stages.cpp.
@@ -24,6 +26,7 @@ std::span<const StageEntry> stage_table();
 /// Tells `/healthz` and the log what keeps a stage from working, or with nothing, that it works
 /// again. A stage that never calls this counts as healthy. Safe on any thread.
 void report_health(std::string_view stage, std::optional<std::string> problem);
+inline constexpr const char* starting = "starting";  ///< A problem that is not logged.
 /// Each stage's problem, on a line of its own. Empty when all is well.
 std::string health_problems();
 

@@ -62,6 +62,8 @@ class Consumer {
 
   /// Throws if a position is no longer in its partition.
   std::optional<Message> poll(Duration wait);
+  /// Whether the group has given it a share, even an empty one, that it still has.
+  bool is_member() const;
   /// For lag tools only: it does not wait, and may fail unseen.
   void publish_positions(const Positions& positions);
 

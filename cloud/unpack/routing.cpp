@@ -1,0 +1,157 @@
+#include "cloud/unpack/routing.hpp"
+
+#include <algorithm>
+
+#include "shared/model/record_json.hpp"
+#include "shared/wire/dead_letter.hpp"
+#include "shared/wire/parcel.hpp"
+#include "shared/wire/telemetry.hpp"
+
+namespace waybill::cloud {
+namespace {
+
+using wire::DeadLetter;
+
+constexpr std::size_t telemetry_message_bytes = std::size_t{256} << 10;
+
+void publish_letter(const DeadLetter& letter, const Passage& passage) {
+  passage.publish({topics::dlq, passage.provenance.gateway, wire::encode(letter),
+                   to_headers(passage.provenance)});
+}
+
+DeadLetter letter_of(DeadLetter::Kind kind, const Batch& batch, RunId run, const Stamp& stamp) {
+  return {.kind = kind,
+          .run = run,
+          .number = stamp.number,
+          .source = batch.source,
+          .format = batch.format,
+          .accepted_at = stamp.accepted_at};
+}
+
+template <class Record>
+DeadLetter refusal_of(const Record& record, const Batch& batch, RunId run, Error reason) {
+  DeadLetter letter = letter_of(DeadLetter::Kind::record, batch, run, record.stamp);
+  letter.reason = std::move(reason.message);
+  if constexpr (std::is_same_v<Record, Reading>) letter.vehicle_id = record.vehicle_id;
+
+  JsonWriter json(letter.payload);
+  json.begin_object();
+  if constexpr (requires { write_fields(json, record); }) write_fields(json, record);
+  json.end_object();
+
+  Batch alone{.source = batch.source, .format = batch.format};
+  std::get<std::vector<Record>&>(Records::lists(alone.records)).push_back(record);
+  if (auto parcel = wire::pack(run, alone)) {
+    letter.shipment = wire::encode(wire::Shipment{.parcels = {std::move(*parcel)}});
+  }
+  return letter;
+}
+
+/// Takes the dead letters out of a batch, and publishes them.
+class Screen {
+ public:
+  Screen(const Batch& batch, RunId run, const Passage& passage)
+      : batch_(batch),
+        run_(run),
+        passage_(passage),
+        admission_(passage.enrolment, passage.provenance, batch) {}
+
+  void operator()(std::vector<Reject>& rejects) const {
+    for (Reject& reject : rejects) {
+      DeadLetter letter = letter_of(DeadLetter::Kind::reject, batch_, run_, reject.stamp);
+      letter.vehicle_id = std::move(reject.vehicle_id);
+      letter.reason = std::move(reject.reason);
+      letter.place = std::move(reject.where);
+      letter.payload = std::move(reject.payload);
+      publish_letter(letter, passage_);
+    }
+    passage_.tally.rejects += rejects.size();
+    rejects.clear();
+  }
+
+  template <class Record>
+  void operator()(std::vector<Record>& records) {
+    passage_.tally.refused += std::erase_if(records, [&](const Record& record) {
+      const auto reason = admission_.check(record);
+      if (reason) publish_letter(refusal_of(record, batch_, run_, *reason), passage_);
+      return reason.has_value();
+    });
+  }
+
+ private:
+  const Batch& batch_;
+  RunId run_;
+  const Passage& passage_;
+  Admission admission_;
+};
+
+std::size_t rough_size(const Reading& reading) {
+  std::size_t bytes = sizeof(Signals);
+  for (const Extra& extra : reading.extra) {
+    const auto* text = std::get_if<std::string>(&extra.value);
+    bytes += sizeof(Extra) + extra.name.size() + (text != nullptr ? text->size() : 0);
+  }
+  return bytes;
+}
+
+/// One message for each stretch of one vehicle's readings.
+void publish_readings(const Batch& batch, const kafka::Headers& headers, const Publish& publish) {
+  for (std::span<const Reading> rest = batch.records.readings; !rest.empty();) {
+    const std::string& vehicle = rest.front().vehicle_id;
+    std::size_t count = 0;
+    std::size_t bytes = 0;
+    while (count < rest.size() && rest[count].vehicle_id == vehicle &&
+           bytes < telemetry_message_bytes) {
+      bytes += rough_size(rest[count++]);
+    }
+    publish({topics::telemetry, vehicle, wire::encode_telemetry(batch.source, rest.first(count)),
+             headers});
+    rest = rest.subspan(count);
+  }
+}
+
+Result<Batch> open_parcel(const wire::Parcel& parcel, const Passage& passage) {
+  if (auto refusal = check_gateway(passage.enrolment, passage.provenance)) return *refusal;
+  return wire::unpack(parcel, wire::RawCopies::skip);
+}
+
+}  // namespace
+
+void route(Batch batch, RunId run, const Passage& passage) {
+  Screen screen(batch, run, passage);
+  std::apply([&](auto&... list) { (screen(list), ...); }, Records::lists(batch.records));
+  passage.tally.published += batch.records.size();
+
+  const kafka::Headers headers = to_headers(passage.provenance);
+  publish_readings(batch, headers, passage.publish);
+}
+
+void unpack_shipment(const wire::Shipment& shipment, const Passage& passage, Ledger& ledger) {
+  const auto& [gateway, received_at, pass] = passage.provenance;
+  for (const wire::RunState& state : shipment.manifest) {
+    ledger[{gateway, state.run}].note(state, received_at);
+  }
+  for (const wire::Parcel& parcel : shipment.parcels) {
+    RunLedger& run = ledger[{gateway, parcel.run}];
+    Span records{parcel.first, parcel.first + parcel.count - 1};
+    if (auto batch = open_parcel(parcel, passage)) {
+      batch->records.for_each(
+          [&](const auto& record) { records.include(record.stamp.accepted_at); });
+      route(std::move(*batch), parcel.run, passage);
+    } else {
+      publish_letter({.kind = DeadLetter::Kind::parcel,
+                      .run = parcel.run,
+                      .number = parcel.first,
+                      .source = run.source,
+                      .reason = batch.error().message,
+                      .payload = wire::encode(wire::Shipment{.parcels = {parcel}})},
+                     passage);
+      passage.tally.refused += parcel.count;
+    }
+    if (parcel.count > 0) {
+      passage.tally.duplicates += parcel.count - run.deliver(records, received_at);
+    }
+  }
+}
+
+}  // namespace waybill::cloud

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <functional>
+
+#include "cloud/ledger/ledger.hpp"
+#include "cloud/unpack/admission.hpp"
+
+// What unpack decides, apart from any server: the stage and a replay both call this.
+namespace waybill::cloud {
+
+using Publish = std::function<void(const kafka::Outgoing&)>;
+
+/// Counts of records.
+struct Tally {
+  std::uint64_t published = 0;
+  std::uint64_t rejects = 0;     ///< Input that the gateway could not parse.
+  std::uint64_t refused = 0;     ///< Dead letters that were made here.
+  std::uint64_t duplicates = 0;  ///< Of all those, the ones that the ledger had already.
+};
+
+/// Who sent something, what they may send, and where it goes.
+struct Passage {
+  const Provenance& provenance;
+  const Enrolment& enrolment;
+  const Publish& publish;
+  Tally& tally;
+};
+
+/// Publishes each record on its topic, or as a dead letter. Precondition: `check_gateway` passed.
+void route(Batch batch, RunId run, const Passage& passage);
+
+/// Routes every parcel, and enters the manifest and the parcels in the ledger. A parcel that cannot
+/// be opened, or whose sender is refused, is one dead letter and still counts as delivered.
+void unpack_shipment(const wire::Shipment& shipment, const Passage& passage, Ledger& ledger);
+
+}  // namespace waybill::cloud
