@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 
+#include "shared/formats/can/can_parser.hpp"
 #include "shared/formats/mapping/parsers.hpp"
+#include "shared/formats/nmea/nmea.hpp"
 #include "shared/model/text.hpp"
 #include "shared/runtime/config_error.hpp"
 
@@ -30,6 +32,9 @@ const std::vector<Format>& formats() {
     all.push_back({"csv", FormatKind::message, make_mapped_parser, mapping});
 
     // Buses.
+    all.push_back({"candump", FormatKind::bus, make_candump_parser, dbc | mapping});
+    all.push_back({"nmea", FormatKind::bus, make_nmea_parser});
+    all.push_back({"gpsd", FormatKind::bus, make_gpsd_parser});
 
     // Transit feeds.
 

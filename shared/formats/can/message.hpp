@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "shared/formats/can/frame.hpp"
+
+namespace waybill::formats::can {
+
+enum class ByteOrder : std::uint8_t { little, big };
+enum class Encoding : std::uint8_t { unsigned_integer, signed_integer, ieee_float };
+
+/// `raw * factor + offset`. Where the two are short decimals it is worked out in whole numbers, so
+/// that 8134 at 0.1 is 813.4 and not 813.4000000000001.
+class Scaling {
+ public:
+  explicit Scaling(double factor = 1, double offset = 0);
+
+  double operator()(double raw) const { return (raw * factor_ + offset_) / divisor_; }
+  double step() const { return factor_ / divisor_; }
+
+ private:
+  double factor_;
+  double offset_;
+  double divisor_ = 1;
+};
+
+struct Range {
+  double min = 0;
+  double max = 0;
+};
+
+/// What a DBC calls a signal: some bits of a frame, and what they mean.
+struct Field {
+  std::string name;
+  /// Of the least significant bit if little-endian, counted from the first byte's lowest; of the
+  /// most significant if big-endian, counted from the first byte's highest.
+  unsigned first_bit = 0;
+  unsigned bits = 0;  ///< 1 to 64.
+  ByteOrder order = ByteOrder::little;
+  Encoding encoding = Encoding::unsigned_integer;
+  Scaling scaling{};
+  std::optional<Range> range;
+  std::string unit;
+  std::map<std::int64_t, std::string> labels;  ///< The value table, by raw value.
+
+  /// The index in its message of the multiplexer that it depends on. There are no cycles.
+  std::optional<std::size_t> selector;
+  std::vector<Range> selected_by;  ///< The multiplexer's raw values that it is present for.
+
+  /// The number that a raw value stands for. A float field can give NaN or infinity.
+  double value_of(std::int64_t raw) const;
+};
+
+struct Message {
+  std::string name;
+  std::uint32_t id = 0;
+  bool extended = false;
+  bool j1939 = false;  ///< It matches by PGN, and has J1939's error and not-available values.
+  unsigned size = 0;
+  std::vector<Field> fields;
+
+  /// Nothing if the frame ends before the field does, or a multiplexer selects other fields.
+  std::optional<std::int64_t> raw(const Field& field, const Frame& frame) const;
+};
+
+}  // namespace waybill::formats::can

@@ -1,0 +1,41 @@
+#include "shared/formats/line_parser.hpp"
+
+#include <algorithm>
+
+#include "shared/model/text.hpp"
+
+namespace waybill::formats {
+
+void LineParser::parse(std::string_view payload, const Context& context, Parsed& out) {
+  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+  if (payload.starts_with(byte_order_mark)) payload.remove_prefix(byte_order_mark.size());
+  const char line_end = payload.find('\n') == std::string_view::npos ? '\r' : '\n';
+  for (std::uint64_t number = context.lines_skipped + 1; !payload.empty(); ++number) {
+    const std::size_t end = std::min(payload.find(line_end), payload.size());
+    const std::string_view line = trim(payload.substr(0, end));
+    payload.remove_prefix(std::min(end + 1, payload.size()));
+    if (line.empty() || line.front() == '#') continue;
+    if (std::optional<Error> error = parse_line(line, context, out)) {
+      out.records.rejects.push_back({.reason = std::move(error->message),
+                                     .where = "line " + std::to_string(number),
+                                     .payload = std::string(line),
+                                     .vehicle_id = std::string(context.vehicle_id)});
+    } else {
+      understood_any_ = true;
+    }
+  }
+}
+
+std::size_t LineParser::whole_records(std::string_view bytes) {
+  const std::size_t last = bytes.rfind('\n');
+  return (last == std::string_view::npos ? bytes.rfind('\r') : last) + 1;  // npos + 1 is 0.
+}
+
+Reading& LineParser::add_reading(Time measured_at, const Context& context, Parsed& out) {
+  Reading& reading = out.records.readings.emplace_back();
+  reading.vehicle_id = context.vehicle_id.empty() ? "unknown" : context.vehicle_id;
+  reading.measured_at = measured_at;
+  return reading;
+}
+
+}  // namespace waybill::formats
