@@ -49,7 +49,7 @@ class Printer {
                  parsed_.first_left_out);
     }
     if (rejects_ > 0) fmt::print(stderr, "Rejects: {}. The first: {}\n", rejects_, first_reject_);
-    if (records_ == 0) fmt::print(stderr, "The input gave no records.\n");
+    if (records_ + rejects_ == 0) fmt::print(stderr, "The input holds no records.\n");
     return records_ == 0 && rejects_ > 0 ? 1 : 0;
   }
 

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "shared/formats/csv.hpp"
 #include "shared/formats/mapping/parsers.hpp"
@@ -25,6 +26,13 @@ struct Header {
   std::size_t paths_found = 0;
 };
 
+/// What `Time (s)`, `time s` and `TIME_S` have in common.
+std::string loosely(std::string_view name) {
+  std::string plain = lower_case(trim(name));
+  std::erase_if(plain, [](char c) { return c == ' ' || c == '_' || c == '(' || c == ')'; });
+  return plain;
+}
+
 DecimalMark usual_mark(char separator) {
   return separator == ';' ? DecimalMark::unknown : DecimalMark::likely_point;
 }
@@ -48,7 +56,9 @@ std::optional<DecimalMark> find_decimal_mark(std::string_view rows, char separat
 
 class CsvParser final : public Parser {
  public:
-  explicit CsvParser(const Config& file) : builder_(read_mapping(file, Mapping::Syntax::csv)) {}
+  explicit CsvParser(const Config& file) : builder_(read_mapping(file, Mapping::Syntax::csv)) {
+    for (const Mapping::Path& path : mapping().paths) loose_paths_.push_back(loosely(path.text));
+  }
 
   void parse(std::string_view payload, const Context& context, Parsed& out) override {
     if (RejectList(context, out).refuse_wide_text(payload) || trim(payload).empty()) return;
@@ -122,9 +132,7 @@ class CsvParser final : public Parser {
       for (std::size_t count = 0; count < max_rows_to_header; ++count) {
         const CsvRow* row = reader.next();
         if (row == nullptr) break;
-        const auto found = static_cast<std::size_t>(std::ranges::count_if(
-            mapping().paths,
-            [&](const Mapping::Path& path) { return row->column(trim(path.text)).has_value(); }));
+        const std::size_t found = count_paths(*row);
         if (found <= best.paths_found && !best.names.empty()) continue;
         best = {reader.offset(), reader.lines(), separator, {}, found};
         for (const std::string_view name : row->fields) best.names.emplace_back(trim(name));
@@ -135,14 +143,21 @@ class CsvParser final : public Parser {
     return best;
   }
 
-  /// Finds each path's column. A name in the mapping's own letter case comes first.
+  std::size_t count_paths(const CsvRow& row) const {
+    std::unordered_set<std::string> names;
+    for (const std::string_view field : row.fields) names.insert(loosely(field));
+    return std::ranges::count_if(loose_paths_,
+                                 [&](const auto& path) { return names.contains(path); });
+  }
+
+  /// Finds each path's column. A name spelled just as in the mapping comes first.
   std::optional<Error> bind_columns(const Header& header) {
     columns_.assign(mapping().paths.size(), std::nullopt);
     for (std::size_t slot = 0; slot < columns_.size(); ++slot) {
       const std::string_view wanted = trim(mapping().paths[slot].text);
       const bool exact = std::ranges::count(header.names, wanted) > 0;
       for (std::size_t i = 0; i < header.names.size(); ++i) {
-        if (exact ? header.names[i] != wanted : !equal_ignoring_case(header.names[i], wanted))
+        if (exact ? header.names[i] != wanted : loosely(header.names[i]) != loose_paths_[slot])
           continue;
         if (columns_[slot]) return Error{"the header has two columns named " + quoted(wanted)};
         columns_[slot] = i;
@@ -202,6 +217,7 @@ class CsvParser final : public Parser {
   }
 
   ReadingBuilder builder_;
+  std::vector<std::string> loose_paths_;
   std::vector<std::optional<std::size_t>> columns_;  ///< Of each path, in the payload in hand.
 
   // Of the file that is being read in pieces.

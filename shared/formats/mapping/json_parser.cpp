@@ -135,14 +135,13 @@ class PathFinder {
 
 std::string explain(simdjson::error_code error, std::string_view bytes) {
   if (!bytes.starts_with('{')) return "not a JSON object: " + quoted(bytes, 200);
-  const char* why =
-      error == simdjson::UTF8_ERROR     ? "it is not UTF-8"
-      : error == simdjson::NUMBER_ERROR ? "a number is malformed or too large"
-      : error == simdjson::STRING_ERROR ? "a string has a bad escape"
-      : error == simdjson::MEMALLOC     ? "it is too large for this machine"
-      : !bytes.ends_with('}')
-          ? "it is cut short"
-          : "a comma, quote or bracket is out of place, or a word such as NaN has no quotes";
+  const char* why = error == simdjson::UTF8_ERROR     ? "it is not UTF-8"
+                    : error == simdjson::NUMBER_ERROR ? "a number is malformed"
+                    : error == simdjson::STRING_ERROR ? "a string has a bad escape"
+                    : error == simdjson::MEMALLOC     ? "it is too large for this machine"
+                    : !bytes.ends_with('}')
+                        ? "it is cut short"
+                        : "a comma, quote or bracket is out of place, or a word has no quotes";
   return fmt::format("not valid JSON ({}): {}", why, quoted(bytes));
 }
 
@@ -218,8 +217,12 @@ class JsonParser final : public Parser {
       const RecordEnd found = find_record_end(place.payload, place.offset);
       end = found.end;
       const bool is_object = place.payload[place.offset] == '{';
-      const auto error =
-          is_object && !found.too_deep ? load(place, end, document) : simdjson::INCORRECT_TYPE;
+      auto error = simdjson::INCORRECT_TYPE;
+      if (is_object && !found.too_deep) {
+        error = load(place, end, document);
+        if (error != simdjson::SUCCESS)
+          error = json_.parse(quote_wild_numbers(bytes())).get(document);
+      }
       if (error != simdjson::SUCCESS) {
         rejects.add(
             found.too_deep ? "the JSON is nested over 64 deep" : explain(error, trim(bytes())),

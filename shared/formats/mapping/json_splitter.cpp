@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "shared/model/text.hpp"
+
 namespace waybill::formats {
 namespace {
 
@@ -45,6 +47,14 @@ RecordEnd find_next_sibling(std::string_view text, std::size_t start) {
     if (first != npos && text[first] == '{' && first - at - 1 <= indent) return {at, true};
   }
   return {text.size() - (text.ends_with('\n') ? 1 : 0), false};
+}
+
+bool is_wild_number(std::string_view word) {
+  if (word.starts_with('-')) word.remove_prefix(1);
+  if (word == "NaN" || word == "Infinity") return true;
+  if (word.find_first_not_of("0123456789") == npos) return word.size() > 18;
+  return word.find_first_not_of("0123456789.eE+") == npos && word.find_first_of("eE") != npos &&
+         !parse_number(word);
 }
 
 }  // namespace
@@ -119,6 +129,19 @@ std::size_t whole_json_records(std::string_view text) {
     whole = record.end;
   }
   return text.size();
+}
+
+std::string quote_wild_numbers(std::string_view record) {
+  std::string mended;
+  while (!record.empty()) {
+    const std::size_t end =
+        record.front() == '"' ? string_end(record, 0) + 1 : record.find_first_of("\"{}[]:, \t\r\n");
+    const std::string_view word = record.substr(0, std::max<std::size_t>(end, 1));
+    const char* quote = is_wild_number(word) ? "\"" : "";
+    mended.append(quote).append(word).append(quote);
+    record.remove_prefix(word.size());
+  }
+  return mended;
 }
 
 }  // namespace waybill::formats

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <string>
 #include <string_view>
 
 // Finds the records in JSON text without parsing them, so that each is parsed, and can fail, alone.
@@ -28,5 +29,9 @@ RecordEnd find_record_end(std::string_view text, std::size_t start);
 
 /// How many bytes at the start of the text are whole records.
 std::size_t whole_json_records(std::string_view text);
+
+/// The record with quotes around `NaN`, `Infinity` and numbers too large for 64 bits. Common
+/// libraries write them, and they should cost one value rather than the record.
+std::string quote_wild_numbers(std::string_view record);
 
 }  // namespace waybill::formats

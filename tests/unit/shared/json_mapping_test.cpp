@@ -69,7 +69,7 @@ TEST_CASE("arrays, lines and indented JSON give the same records, cut anywhere",
 }
 
 TEST_CASE("a broken line is a reject with its bytes, and its neighbours go through", "[mapping]") {
-  std::vector<std::string> lines{"garbage", "42", ford("\"x\":\"\xFF\""), ford(R"("x":NaN)"),
+  std::vector<std::string> lines{"garbage", "42", ford("\"x\":\"\xFF\""), ford(R"("x":yes)"),
                                  ford("\"x\":" + std::string(70, '[') + std::string(70, ']'))};
   const std::string whole = ford(R"("a":[{"b":1},2],"speedMph":62)");
   for (std::size_t cut = 1; cut < whole.size(); ++cut) lines.push_back(whole.substr(0, cut));
@@ -98,6 +98,10 @@ TEST_CASE("an unusable value is left out and counted, and an unknown one is not 
           "[mapping]") {
   const auto [fields, left_out] = GENERATE(table<std::string, unsigned>({
       {R"("fuelLevelPct":101)", 1},
+      {R"("fuelLevelPct":1e999)", 1},
+      {R"("fuelLevelPct":-Infinity)", 1},
+      {R"("fuelLevelPct":NaN)", 0},
+      {R"("iccid":89014103211118510720)", 0},
       {R"("fuelLevelPct":"full")", 1},
       {R"("fuelLevelPct":true)", 1},
       {R"("fuelLevelPct":[5])", 1},
