@@ -1,0 +1,89 @@
+#!/usr/bin/env bash
+# Runs the whole product on simulated data until Ctrl-C. DEMO_DIR is where it keeps its data.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+PATH=$PWD/build/bin:$PATH
+folder=$(realpath --canonicalize-missing "${DEMO_DIR:-build/demo}")
+mkdir -p "$folder"
+children=()
+
+stop_all() {
+  trap '' INT TERM
+  echo
+  echo "Stopping. The data stays in $folder."
+  # The last one started stops first, so that the agents go before their broker.
+  for ((i = ${#children[@]} - 1; i >= 0; i--)); do
+    kill -TERM "${children[i]}" 2>/dev/null || true
+    wait "${children[i]}" || true
+  done
+}
+trap stop_all EXIT
+trap 'exit 0' INT TERM
+
+# start NAME COMMAND...: in the background, out of the terminal's reach, logging to NAME.log.
+start() {
+  setsid setpriv --pdeathsig TERM "${@:2}" >"$folder/$1.log" 2>&1 &
+  children+=($!)
+  names[$!]=$1
+}
+declare -A names
+
+check_children() {
+  for child in "${children[@]}"; do
+    kill -0 "$child" 2>/dev/null && continue
+    echo "The ${names[$child]} has stopped:" >&2
+    tail "$folder/${names[$child]}.log" >&2
+    exit 1
+  done
+}
+
+enrol() {
+  [[ -f $folder/$1/edge.toml ]] || waybill gateway add "$@" --out "$folder/$1" >/dev/null
+}
+
+echo "Starting Mosquitto, Kafka, Postgres and the stages..."
+rm -f "$folder/cloud/env"
+start cloud waybill up --dir "$folder/cloud" --ports auto
+until [[ -f $folder/cloud/env ]]; do
+  check_children
+  sleep 0.2
+done
+mapfile -t settings <"$folder/cloud/env"
+export "${settings[@]}"
+
+echo "Starting 45 simulated vehicles on three gateways..."
+gateways=()
+for name in depot-east depot-north depot-west; do
+  enrol "$name" --vehicles '*'
+  gateways+=(--gateway "$folder/$name")
+done
+start fleet waybill-sim fleet --vehicles 45 "${gateways[@]}" \
+  --duplicates 0.01 --disorder 0.005 --broken 0.0005
+
+cat <<END
+
+Waybill is running. All of its data is simulated.
+
+  Dashboard   $WAYBILL_URL/#token=$WAYBILL_TOKEN
+
+In another terminal:
+
+  set -a; . ${folder@Q}/cloud/env; set +a
+  psql "\$WAYBILL_DB" -c 'SELECT vehicle_id, freshness, speed_kph FROM api.vehicles'
+  build/bin/waybill audit
+
+BMW publishes 8 s late, so its vehicles read "delayed". Ctrl-C stops everything.
+
+END
+
+while true; do
+  sleep 5 &
+  wait $!
+  check_children
+  psql "$WAYBILL_DB" --no-psqlrc --no-align --tuples-only --command "
+    SELECT format('%s  %s vehicles, %s records delivered, %s dead letters', localtime(0),
+                  (SELECT count(*) FROM api.vehicles),
+                  (SELECT coalesce(sum(delivered), 0) FROM api.ledger),
+                  (SELECT count(*) FROM api.dead_letters))" || true
+done
