@@ -32,29 +32,29 @@ key = "gateway.key"
                      toml_string(name), toml_string(broker_url));
 }
 
-void record(pg::Connection& db, const Enrolment& enrolment) {
+void record(pg::Connection& db, const Permit& permit) {
   const pg::Rows added = db.execute(
       "INSERT INTO gateways (name, vehicles, feeds) VALUES ($1, $2::text[], $3::text[]) "
       "ON CONFLICT DO NOTHING",
-      {enrolment.name, enrolment.vehicles, enrolment.feeds});
+      {permit.name, permit.vehicles, permit.feeds});
   if (added.affected() == 1) return;
   const bool revoked = db.execute("SELECT revoked_at IS NOT NULL FROM gateways WHERE name = $1",
-                                  {enrolment.name})[0][0]
+                                  {permit.name})[0][0]
                            .flag();
   throw ConfigError(fmt::format(
-      "gateway {} {}", enrolment.name,
+      "gateway {} {}", permit.name,
       revoked ? "was revoked, and its old certificate would work again: choose a new name"
               : "is already enrolled: choose a new name, or change it with `waybill gateway set`"));
 }
 
 void write_files(const Applicant& applicant, const Authority& authority, const std::string& url) {
-  const auto& [enrolment, folder] = applicant;
+  const auto& [permit, folder] = applicant;
   const std::string key = make_private_key();
   make_private_folder(folder);
   write_file(folder / "gateway.key", key, Access::owner_only);
-  write_file(folder / "gateway.crt", authority.certify_client(enrolment.name, key));
+  write_file(folder / "gateway.crt", authority.certify_client(permit.name, key));
   write_file(folder / "ca.crt", authority.certificate());
-  write_file(folder / "edge.toml", edge_config(enrolment.name, url));
+  write_file(folder / "edge.toml", edge_config(permit.name, url));
 }
 
 }  // namespace
@@ -68,8 +68,8 @@ void enrol(const Settings& settings, std::span<const Applicant> applicants) {
 
   pg::Connection db = open_database(settings.postgres_url);
   pg::Transaction transaction(db);
-  for (const auto& [enrolment, folder] : applicants) {
-    record(db, enrolment);
+  for (const auto& [permit, folder] : applicants) {
+    record(db, permit);
     for (const char* name : gateway_files) {
       if (fs::exists(folder / name)) {
         throw ConfigError(fmt::format("{} exists: give each gateway a folder of its own",

@@ -9,7 +9,7 @@
 namespace waybill::cloud {
 
 struct Applicant {
-  Enrolment enrolment;
+  Permit permit;
   std::filesystem::path folder;  ///< For its key, its certificates and its `edge.toml`.
 };
 

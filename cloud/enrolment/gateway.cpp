@@ -19,10 +19,10 @@ struct GatewayArguments {
   bool json = false;
 };
 
-Enrolment enrolment_in(const GatewayArguments& arguments) {
-  const auto enrolment = make_enrolment(arguments.name, arguments.vehicles, arguments.feeds);
-  if (!enrolment) throw ConfigError(enrolment.error().message);
-  return *enrolment;
+Permit permit_in(const GatewayArguments& arguments) {
+  const auto permit = make_permit(arguments.name, arguments.vehicles, arguments.feeds);
+  if (!permit) throw ConfigError(permit.error().message);
+  return *permit;
 }
 
 std::string spell(const std::vector<std::string>& globs) {
@@ -31,15 +31,15 @@ std::string spell(const std::vector<std::string>& globs) {
   return text.empty() ? "none" : text;
 }
 
-void log_scope(const Enrolment& enrolment) {
-  log::info("{} may report vehicles: {}; feeds: {}", enrolment.name, spell(enrolment.vehicles),
-            spell(enrolment.feeds));
+void log_scope(const Permit& permit) {
+  log::info("{} may report vehicles: {}; feeds: {}", permit.name, spell(permit.vehicles),
+            spell(permit.feeds));
 }
 
 int add_one(const Settings& settings, const GatewayArguments& arguments) {
-  const Applicant applicant{enrolment_in(arguments), arguments.out};
+  const Applicant applicant{permit_in(arguments), arguments.out};
   enrol(settings, {&applicant, 1});
-  log_scope(applicant.enrolment);
+  log_scope(applicant.permit);
   log::info("add its sources to {}", (arguments.out / "edge.toml").string());
   return 0;
 }
@@ -53,7 +53,7 @@ int add_roster(const Settings& settings, const GatewayArguments& arguments) {
     throw ConfigError(fmt::format("{}: {}", arguments.roster.string(), roster.error().message));
   }
   std::vector<Applicant> applicants;
-  for (const Enrolment& each : *roster) applicants.push_back({each, arguments.out / each.name});
+  for (const Permit& each : *roster) applicants.push_back({each, arguments.out / each.name});
   enrol(settings, applicants);
   log::info("enrolled {} gateways, each with a folder in {}", applicants.size(),
             arguments.out.string());
@@ -77,13 +77,13 @@ int set(const Settings& settings, const GatewayArguments& arguments) {
   if (arguments.vehicles.empty() && arguments.feeds.empty()) {
     throw ConfigError("give --vehicles, --feeds or both");
   }
-  const Enrolment enrolment = enrolment_in(arguments);
+  const Permit permit = permit_in(arguments);
   require_one(
       open_database(settings.postgres_url)
           .execute("UPDATE gateways SET vehicles = $2::text[], feeds = $3::text[] WHERE name = $1",
-                   {enrolment.name, enrolment.vehicles, enrolment.feeds}),
-      enrolment.name);
-  log_scope(enrolment);
+                   {permit.name, permit.vehicles, permit.feeds}),
+      permit.name);
+  log_scope(permit);
   return 0;
 }
 

@@ -38,8 +38,8 @@ Columns columns_in(const formats::CsvRow& row) {
           row.fields.size()};
 }
 
-Result<std::vector<Enrolment>> read_rows(formats::CsvReader& reader, const Columns& columns) {
-  std::vector<Enrolment> roster;
+Result<std::vector<Permit>> read_rows(formats::CsvReader& reader, const Columns& columns) {
+  std::vector<Permit> roster;
   std::map<std::string, std::uint64_t> lines;
   while (const formats::CsvRow* row = reader.next()) {
     const auto error = [&](std::string_view what) {
@@ -53,13 +53,13 @@ Result<std::vector<Enrolment>> read_rows(formats::CsvReader& reader, const Colum
     const auto cell = [&](std::optional<std::size_t> column) {
       return column ? std::vector{std::string((*row)[column])} : std::vector<std::string>{};
     };
-    auto enrolment =
-        make_enrolment(trim((*row)[columns.name]), cell(columns.vehicles), cell(columns.feeds));
-    if (!enrolment) return error(enrolment.error().message);
-    if (const auto [first, is_new] = lines.emplace(enrolment->name, row->line); !is_new) {
-      return error(fmt::format("{} is on line {} too", enrolment->name, first->second));
+    auto permit =
+        make_permit(trim((*row)[columns.name]), cell(columns.vehicles), cell(columns.feeds));
+    if (!permit) return error(permit.error().message);
+    if (const auto [first, is_new] = lines.emplace(permit->name, row->line); !is_new) {
+      return error(fmt::format("{} is on line {} too", permit->name, first->second));
     }
-    roster.push_back(std::move(*enrolment));
+    roster.push_back(std::move(*permit));
   }
   if (roster.empty()) return Error{"there is no gateway below the header"};
   return roster;
@@ -67,7 +67,7 @@ Result<std::vector<Enrolment>> read_rows(formats::CsvReader& reader, const Colum
 
 }  // namespace
 
-Result<Enrolment> make_enrolment(std::string_view name, const std::vector<std::string>& vehicles,
+Result<Permit> make_permit(std::string_view name, const std::vector<std::string>& vehicles,
                                  const std::vector<std::string>& feeds) {
   if (!is_plain_name(name)) {
     return Error{fmt::format(
@@ -75,21 +75,21 @@ Result<Enrolment> make_enrolment(std::string_view name, const std::vector<std::s
         "letter or digit",
         waybill::quoted(name))};
   }
-  Enrolment enrolment{std::string(name), globs_in(vehicles), globs_in(feeds)};
-  if (vehicles.empty() && feeds.empty()) enrolment.vehicles = enrolment.feeds = {"*"};
-  if (enrolment.vehicles.empty() && enrolment.feeds.empty()) {
+  Permit permit{std::string(name), globs_in(vehicles), globs_in(feeds)};
+  if (vehicles.empty() && feeds.empty()) permit.vehicles = permit.feeds = {"*"};
+  if (permit.vehicles.empty() && permit.feeds.empty()) {
     return Error{"no vehicles and no feeds: write * to allow all"};
   }
-  for (const auto* globs : {&enrolment.vehicles, &enrolment.feeds}) {
+  for (const auto* globs : {&permit.vehicles, &permit.feeds}) {
     if (const auto bad = std::ranges::find_if_not(*globs, is_name); bad != globs->end()) {
       return Error{fmt::format("the glob {} is not text of at most {} bytes", waybill::quoted(*bad),
                                max_name_bytes)};
     }
   }
-  return enrolment;
+  return permit;
 }
 
-Result<std::vector<Enrolment>> read_roster(std::string_view csv) {
+Result<std::vector<Permit>> read_roster(std::string_view csv) {
   // A title may stand above the header, and says nothing about the separator.
   for (std::uint64_t skipped = 0; skipped <= max_title_lines;) {
     formats::CsvReader reader(csv, formats::detect_separator(csv), formats::CsvReader::End::of_file,

@@ -9,7 +9,7 @@
 namespace waybill::cloud {
 
 /// A gateway, and globs of what it may report.
-struct Enrolment {
+struct Permit {
   std::string name;
   std::vector<std::string> vehicles;
   std::vector<std::string> feeds;
@@ -17,11 +17,11 @@ struct Enrolment {
 
 /// Splits lists at commas, semicolons and bars, and checks the name and the globs. A gateway that
 /// is given no list of either kind may report everything; one that is given any, only those.
-Result<Enrolment> make_enrolment(std::string_view name, const std::vector<std::string>& vehicles,
+Result<Permit> make_permit(std::string_view name, const std::vector<std::string>& vehicles,
                                  const std::vector<std::string>& feeds);
 
 /// Reads CSV with the column `name` and at least one of `vehicles` and `feeds`, or `name` alone.
 /// An error starts with its line.
-Result<std::vector<Enrolment>> read_roster(std::string_view csv);
+Result<std::vector<Permit>> read_roster(std::string_view csv);
 
 }  // namespace waybill::cloud

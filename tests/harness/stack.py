@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import psycopg
+from confluent_kafka.admin import AdminClient
 from psycopg.rows import dict_row
 
 from harness.kafka import read_topic
@@ -57,7 +58,11 @@ class Stack:
         return self.process.stop() if self.process else None
 
     def __enter__(self):
-        return self.start()
+        try:
+            return self.start()
+        except BaseException:
+            self.stop()
+            raise
 
     def __exit__(self, *_):
         self.stop()
@@ -102,10 +107,28 @@ class Stack:
         return http(method, self.url + path, body, headers)
 
     def metrics(self, stage):
-        return http("GET", f"http://127.0.0.1:{self.ports[f'{stage}-metrics']}/metrics").text
+        return self._ask(stage, "/metrics").text
+
+    def is_healthy(self, stage):
+        return self._ask(stage, "/healthz").status == 200
+
+    def _ask(self, stage, path):
+        return http("GET", f"http://127.0.0.1:{self.ports[f'{stage}-metrics']}{path}")
+
+    def wait_until_loaded(self):
+        """Waits until all that is in waybill.telemetry now has been loaded."""
+        ends = {m.partition(): m.offset() + 1 for m in self.read_topic("waybill.telemetry")}
+        query = (
+            "SELECT next_offset FROM stage_offsets"
+            " WHERE stage = 'load' AND topic = 'waybill.telemetry' AND partition = %s"
+        )
+        wait_until(lambda: all((self.value(query, [p]) or 0) >= end for p, end in ends.items()))
 
     def read_topic(self, topic, key=None):
         return read_topic(self.kafka, topic, key)
+
+    def kafka_topics(self):
+        return AdminClient({"bootstrap.servers": self.kafka}).list_topics(timeout=60).topics
 
     def log_files(self):
         return [self.folder / "up.log", *sorted(self.folder.glob("logs/*.log"))]
