@@ -38,9 +38,9 @@ void record(pg::Connection& db, const Permit& permit) {
       "ON CONFLICT DO NOTHING",
       {permit.name, permit.vehicles, permit.feeds});
   if (added.affected() == 1) return;
-  const bool revoked = db.execute("SELECT revoked_at IS NOT NULL FROM gateways WHERE name = $1",
-                                  {permit.name})[0][0]
-                           .flag();
+  const bool revoked =
+      db.execute("SELECT revoked_at IS NOT NULL FROM gateways WHERE name = $1", {permit.name})[0][0]
+          .flag();
   throw ConfigError(fmt::format(
       "gateway {} {}", permit.name,
       revoked ? "was revoked, and its old certificate would work again: choose a new name"

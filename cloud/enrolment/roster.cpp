@@ -68,7 +68,7 @@ Result<std::vector<Permit>> read_rows(formats::CsvReader& reader, const Columns&
 }  // namespace
 
 Result<Permit> make_permit(std::string_view name, const std::vector<std::string>& vehicles,
-                                 const std::vector<std::string>& feeds) {
+                           const std::vector<std::string>& feeds) {
   if (!is_plain_name(name)) {
     return Error{fmt::format(
         "{} cannot name a gateway: use up to 64 letters, digits, '.', '_' and '-', starting with a "

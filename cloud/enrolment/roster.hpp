@@ -18,7 +18,7 @@ struct Permit {
 /// Splits lists at commas, semicolons and bars, and checks the name and the globs. A gateway that
 /// is given no list of either kind may report everything; one that is given any, only those.
 Result<Permit> make_permit(std::string_view name, const std::vector<std::string>& vehicles,
-                                 const std::vector<std::string>& feeds);
+                           const std::vector<std::string>& feeds);
 
 /// Reads CSV with the column `name` and at least one of `vehicles` and `feeds`, or `name` alone.
 /// An error starts with its line.

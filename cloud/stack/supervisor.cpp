@@ -117,7 +117,12 @@ void Supervisor::finish(const std::string& task) {
 
 void Supervisor::await(const std::string& name, const std::function<bool()>& ready) {
   const Duration deadline = boot_clock() + longest_start;
+  Duration next_word = boot_clock() + 20s;
   while (!ready()) {
+    if (boot_clock() > next_word) {
+      log::info("still waiting for {} (see {})", name, child_named(name).log.file().string());
+      next_word += 20s;
+    }
     if (boot_clock() > deadline) child_named(name).give_up("did not become ready");
     // Output ends a step early, and asking again after each line would slow the start.
     for (const Duration next = boot_clock() + 40ms; boot_clock() < next;) step(next - boot_clock());
