@@ -9,6 +9,7 @@
 #include <system_error>
 
 #include "shared/formats/formats.hpp"
+#include "shared/formats/line_parser.hpp"
 #include "shared/model/record_json.hpp"
 #include "shared/model/text.hpp"
 #include "shared/runtime/config_error.hpp"
@@ -36,7 +37,9 @@ class Printer {
   void print(std::string_view piece, std::size_t preamble) {
     context_.now = wall_clock();
     parser_.parse(piece, context_, parsed_);
-    context_.lines_skipped += std::ranges::count(piece.substr(preamble), '\n');
+    for (auto at = piece.find('\n', preamble); at != piece.npos; at = piece.find('\n', at + 1)) {
+      ++context_.lines_skipped;
+    }
     flush();
   }
 
@@ -50,7 +53,10 @@ class Printer {
     }
     if (rejects_ > 0) fmt::print(stderr, "Rejects: {}. The first: {}\n", rejects_, first_reject_);
     if (records_ + rejects_ == 0) fmt::print(stderr, "The input holds no records.\n");
-    return records_ == 0 && rejects_ > 0 ? 1 : 0;
+    // A receiver with no fix writes good lines that give no record.
+    const auto* lines = dynamic_cast<const formats::LineParser*>(&parser_);
+    const bool read_any = records_ > 0 || (lines != nullptr && lines->understood_any());
+    return read_any || rejects_ == 0 ? 0 : 1;
   }
 
  private:

@@ -23,7 +23,8 @@ bool is_zone_name(std::string_view name) {
 
 std::string in_library_spelling(std::string_view pattern) {
   static constexpr std::pair<std::string_view, std::string_view> changes[] = {
-      {"%S.%f", "%E*S"}, {"%S", "%E*S"}, {"%T", "%H:%M:%E*S"}, {"%z", "%Ez"}, {"%%", "%%"}};
+      {"%Y", "%E4Y"},       {"%F", "%E4Y-%m-%d"}, {"%S.%f", "%E*S"}, {"%S", "%E*S"},
+      {"%T", "%H:%M:%E*S"}, {"%z", "%Ez"},        {"%%", "%%"}};
   std::string spelled;
   while (!pattern.empty()) {
     const auto* change = std::ranges::find_if(
@@ -38,19 +39,10 @@ std::string in_library_spelling(std::string_view pattern) {
 }  // namespace
 
 std::optional<WrittenTime> read_written_time(std::string_view pattern, std::string_view text) {
-  // Whole seconds come first, as a wild year would overflow a count of milliseconds.
-  const std::string spelled = in_library_spelling(pattern);
-  const std::string input(text);
-  const auto parse = [&](auto& time) {
-    return cctz::parse(spelled, input, cctz::utc_time_zone(), &time);
-  };
-  std::chrono::sys_seconds whole;
   Time time;
-  if (!parse(whole) || std::chrono::abs(whole.time_since_epoch()) > std::chrono::years(10'000)) {
+  if (!cctz::parse(in_library_spelling(pattern), std::string(text), cctz::utc_time_zone(), &time)) {
     return std::nullopt;
   }
-  time = whole;
-  if (text.find('.') != std::string_view::npos && !parse(time)) return std::nullopt;
   return WrittenTime{LocalTime(time.time_since_epoch()), pattern.find("%z") != pattern.npos};
 }
 

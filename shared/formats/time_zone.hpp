@@ -19,8 +19,8 @@ struct WrittenTime {
   bool is_utc;  ///< The text had an offset, which has been taken off.
 };
 
-/// Reads all of `text` by a `strptime` pattern. `%S` takes any decimals, and `%z` takes `Z`,
-/// `+0100` and `+01:00`. Nothing for a date that does not exist.
+/// Reads all of `text` by a `strptime` pattern. `%Y` takes four digits, `%S` any decimals, and
+/// `%z` `Z`, `+0100` or `+01:00`. Nothing for a date that does not exist.
 std::optional<WrittenTime> read_written_time(std::string_view pattern, std::string_view text);
 
 /// A zone of the system's time zone database. Cheap to copy, and safe on any thread.

@@ -19,7 +19,8 @@ namespace dom = simdjson::dom;
 /// The library's buffers are several times the largest record. Past this they are not kept.
 constexpr std::size_t max_kept_capacity = std::size_t{1} << 20;
 
-Value value_of(dom::element element) {
+/// Inlined, as copying a result that was written field by field stalls the processor.
+[[gnu::always_inline]] inline Value value_of(dom::element element) {
   using Kind = Value::Kind;
   switch (element.type()) {
     case dom::element_type::STRING: {

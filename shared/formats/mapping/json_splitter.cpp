@@ -117,7 +117,8 @@ RecordEnd find_record_end(std::string_view text, std::size_t start) {
 std::size_t whole_json_records(std::string_view text) {
   // No valid record holds a `}` and a `{` with only a line end between, so start from the last.
   std::size_t whole = 0;
-  for (std::size_t at = text.rfind("\n{"); at != npos && at > 1; at = text.rfind("\n{", at - 1)) {
+  const std::size_t last = text.find('\n') == npos ? npos : text.rfind("\n{");
+  for (std::size_t at = last; at != npos && at > 1; at = text.rfind("\n{", at - 1)) {
     if (text[at - (text[at - 1] == '\r' ? 2 : 1)] != '}') continue;
     whole = at + 1;
     break;

@@ -20,34 +20,32 @@ constexpr std::array<double, 4> epoch_microseconds{1e6, 1e3, 1, 1e-3};
 constexpr double first_microsecond = 946'684'800e6;
 constexpr double last_microsecond = 4'102'444'800e6;
 
-/// Spellings in which the day cannot be taken for the month.
-const std::vector<std::string>& unambiguous_patterns() {
-  static const auto patterns = [] {
-    std::vector<std::string> all{"%Y%m%dT%H%M%S%z", "%Y%m%dT%H%M%S"};
-    for (const char* clock : {"%H:%M:%S", "%H:%M", "%I:%M:%S %p", "%I:%M %p"}) {
-      for (const char* date : {"%Y-%m-%d ", "%Y-%m-%dT", "%Y/%m/%d ", "%Y.%m.%d ", "%d.%m.%Y ",
-                               "%d %b %Y ", "%d-%b-%Y ", "%b %d, %Y ", "%a, %d %b %Y "}) {
-        for (const char* offset : {"", " %z"})
-          all.push_back(fmt::format("{}{}{}", date, clock, offset));
-      }
-    }
-    return all;
-  }();
-  return patterns;
-}
+/// A date in which the day cannot be taken for the month, and how to tell it by its start.
+struct DateSpelling {
+  bool year_first;
+  char first_mark;  ///< After the first number. A letter stands for any name.
+  std::string_view pattern;
+};
+constexpr DateSpelling date_spellings[] = {
+    {true, '-', "%Y-%m-%d "},  {true, '-', "%Y-%m-%dT"},   {true, '/', "%Y/%m/%d "},
+    {true, '.', "%Y.%m.%d "},  {false, '.', "%d.%m.%Y "},  {false, ' ', "%d %b %Y "},
+    {false, '-', "%d-%b-%Y "}, {false, 'a', "%b %d, %Y "}, {false, 'a', "%a, %d %b %Y "}};
 
 std::optional<WrittenTime> read_unambiguous(std::string text) {
   if (const auto as_utc = parse_time(text + 'Z')) {
     return WrittenTime{LocalTime(as_utc->time_since_epoch()), false};
   }
   if (text.ends_with("UTC") || text.ends_with("GMT")) text.replace(text.size() - 3, 3, "Z");
-  // The year must be written out: 03-04-21 could be any of three dates.
-  const auto has_full_year = [](const WrittenTime& written) {
-    return written.clock >= std::chrono::local_days(std::chrono::year(1000) / 1 / 1);
-  };
-  for (const std::string& pattern : unambiguous_patterns()) {
-    const auto written = read_written_time(pattern, text);
-    if (written && has_full_year(*written)) return written;
+  const std::size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
+  if (digits == 8)
+    return read_written_time(text.size() == 15 ? "%Y%m%dT%H%M%S" : "%Y%m%dT%H%M%S%z", text);
+
+  for (const auto& [year_first, first_mark, date] : date_spellings) {
+    if (year_first != (digits == 4) || first_mark != (digits == 0 ? 'a' : text[digits])) continue;
+    for (const char* clock :
+         {"%H:%M:%S", "%H:%M", "%H:%M:%S %z", "%H:%M %z", "%I:%M:%S %p", "%I:%M %p"}) {
+      if (auto written = read_written_time(std::string(date) + clock, text)) return written;
+    }
   }
   return std::nullopt;
 }
@@ -86,6 +84,7 @@ std::optional<Error> TimeRule::set_format(std::string_view name) {
         "a time pattern needs a year, month, day, hour and minute, as in "
         "\"%d/%m/%Y %H:%M:%S\" or \"%m/%d/%Y %I:%M %p\""};
   }
+  if (has_any(name, {"%s"})) return Error{"for seconds since 1970, use the format unix_s"};
   if (has_any(name, {"%Z"})) return Error{"%Z is ambiguous: use %z for an offset, or set zone"};
   pattern_ = name;
   return {};
@@ -109,8 +108,7 @@ Result<Time> TimeRule::read(std::span<const Value> values, DecimalMark decimal) 
     const auto count = read_numeral(value.text, decimal);
     if (!count || !*count) return from_text(value.text);
     // A spreadsheet shows 1627305219 as 1.63E+09, and saves what it shows.
-    if (std::min(value.text.find_first_of("eE"), value.text.size()) <
-        std::min<std::size_t>(11, value.text.size())) {
+    if (value.text.find_first_of("eE") < 11) {
       return Error{"has been rounded, as by a spreadsheet: save it with all its digits"};
     }
     return from_number(**count);

@@ -133,12 +133,12 @@ TEST_CASE("numbers as strings and keys in another case give the clean result", "
 }
 
 TEST_CASE("times with one meaning need no format", "[mapping]") {
-  const std::string json =
-      GENERATE(as<std::string>(), "1798797600.012", "1798797600012", "1798797600012000",
-               "1798797600012000000", R"("1798797600012")", R"("2027-01-01T10:00:00.012Z")",
-               R"("2027-01-01 11:00:00.012")", R"("2027/01/01 11:00:00.012")",
-               R"("1.1.2027 11:00:00.012")", R"("Fri, 01 Jan 2027 10:00:00.012 GMT")",
-               R"("2027-01-01 10:00:00.012 UTC")", R"("Jan 1, 2027 11:00:00.012 AM")");
+  const std::string json = GENERATE(
+      as<std::string>(), "1798797600.012", "1798797600012", "1798797600012000",
+      "1798797600012000000", R"("1798797600012")", R"("2027-01-01T10:00:00.012Z")",
+      R"("2027-01-01 11:00:00.012")", R"("2027/01/01 11:00:00.012")", R"("20270101T100000.012Z")",
+      R"("1.1.2027 11:00:00.012")", R"("Fri, 01 Jan 2027 10:00:00.012 GMT")",
+      R"("2027-01-01 10:00:00.012 UTC")", R"("Jan 1, 2027 11:00:00.012 AM")");
   CHECK(time_from(", zone = 'Europe/Paris'", json) == "2027-01-01T10:00:00.012Z");
 }
 
@@ -156,6 +156,7 @@ TEST_CASE("no time is guessed or invented", "[mapping]") {
   CHECK_THAT(time_from(", format = 'unix_s'", "1e300"), Contains("out of range"));
   const std::string day_first = paris + ", format = '%d/%m/%Y %H:%M'";
   CHECK(time_from(day_first, R"("01/02/2027 10:00")") == "2027-02-01T09:00:00.000Z");
+  CHECK_THAT(time_from(day_first, R"("01/02/27 10:00")"), Contains("not a real time"));
   CHECK_THAT(time_from(day_first, R"("31/02/2027 10:00")"), Contains("not a real time"));
   // An impossible time is passed on as it was sent, to become a dead letter.
   CHECK(time_from("", R"("0001-01-01T00:00:00Z")") == "0001-01-01T00:00:00.000Z");
