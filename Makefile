@@ -6,10 +6,11 @@ export PATH := $(abspath $(VENV))/bin:$(PATH)
 
 build: setup
 	@test -f build/build.ninja || cmake --preset default
-	cmake --build build --target waybill waybill-edge waybill-sim
+	cmake --build build --target waybill waybill-edge waybill-sim dashboard
 
 setup:
 	@toolchains/install-packages.sh toolchains/packages/build.txt
+	@command -v npm >/dev/null || toolchains/install-packages.sh toolchains/packages/node.txt
 	@toolchains/fetch-kafka.sh build/share/waybill/kafka
 
 demo: build

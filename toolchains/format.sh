@@ -6,3 +6,4 @@ cd "$(dirname "$0")/.."
 git ls-files -z --cached --others --exclude-standard '*.cpp' '*.hpp' | xargs -0 clang-format-19 -i
 ruff check --quiet --select I --fix
 ruff format --quiet
+npm --prefix cloud/dashboard run --silent format

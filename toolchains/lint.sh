@@ -10,4 +10,5 @@ files '*.sh' .ci/run | xargs -0 shellcheck
 ruff check --quiet
 ruff format --quiet --check
 files '*.py' ':!tests' | xargs -0 mypy --no-error-summary
+npm --prefix cloud/dashboard run --silent lint
 python toolchains/tidy.py

@@ -3,6 +3,7 @@
 #include <charconv>
 #include <set>
 
+#include "cloud/api/api_settings.hpp"
 #include "cloud/enrolment/broker.hpp"
 #include "cloud/storage/kafka.hpp"
 #include "shared/model/text.hpp"
@@ -15,6 +16,7 @@ namespace {
 /// Reads the tables that other parts keep for themselves, one line each.
 void check_other_tables(const Config& file) {
   read_broker_settings(file);
+  api::read_api_settings(file);
 }
 
 std::string read_postgres_url(const Config& postgres) {

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "cloud/api/api_stage.hpp"
 #include "cloud/bridge/bridge.hpp"
 #include "cloud/load/load.hpp"
 #include "cloud/unpack/unpack.hpp"
@@ -13,6 +14,7 @@ std::span<const StageEntry> stage_table() {
       {"bridge", run_bridge, true},
       {"unpack", run_unpack, true},
       {"load", run_load, true},
+      {"api", run_api, true},
   };
   return table;
 }

@@ -1,0 +1,18 @@
+import { useMemo } from "react";
+
+import { useStore } from "../store";
+import { useRows } from "./hooks";
+import { live } from "./live";
+import type { Feed } from "./rows";
+
+/** The live state, less the vehicles of transit feeds, which have a page of their own. */
+export function useFleet() {
+  const state = useStore(live);
+  const feeds = useRows<Feed>("feeds", { columns: "source" }, 10_000);
+  const ready = state.time > 0 && Boolean(feeds.value ?? feeds.error);
+  const vehicles = useMemo(() => {
+    const transit = new Set(feeds.rows.map(({ source }) => source));
+    return ready ? state.vehicles.filter(({ source }) => !transit.has(source)) : [];
+  }, [ready, state.vehicles, feeds.rows]);
+  return { ...state, ready, vehicles };
+}

@@ -1,0 +1,101 @@
+import { useMemo } from "react";
+
+import type { Tone } from "../components/controls";
+import { colour } from "../theme";
+import { useBounds, useMap } from "./context";
+import { type Point, pointFeature } from "./geometry";
+import { labelLayer, type Layer, Layers, selectionLayer, toneColour } from "./Layers";
+
+/** With more in view, markers are plain dots. */
+const MOST_DETAILED = 250;
+
+export interface Marker {
+  id: string;
+  point: Point;
+  tone: Tone;
+  label?: string;
+  heading?: number | null;
+}
+
+const layers = (): Layer[] => [
+  {
+    type: "circle",
+    paint: {
+      "circle-radius": ["case", ["has", "detailed"], 8, 2.5],
+      "circle-color": toneColour(),
+      "circle-stroke-color": colour("map-land"),
+      "circle-stroke-width": ["case", ["has", "detailed"], 1.5, 0.5],
+    },
+  },
+  selectionLayer(),
+  labelLayer("ink", {
+    "text-variable-anchor": ["left", "right", "top", "bottom"],
+    "text-radial-offset": 1.15,
+  }),
+  {
+    type: "symbol",
+    filter: ["has", "detailed"],
+    layout: {
+      "icon-image": ["case", ["has", "heading"], "moving", "standing"],
+      "icon-rotate": ["coalesce", ["get", "heading"], 0],
+      "icon-allow-overlap": true,
+    },
+  },
+];
+
+const GLYPHS = { moving: "M16 6 23 24l-7-4-7 4z", standing: "M12 12h8v8h-8z" };
+
+function drawGlyph(outline: string): ImageData | undefined {
+  const canvas = new OffscreenCanvas(32, 32).getContext("2d");
+  if (!canvas) return;
+  canvas.fillStyle = colour("map-land");
+  canvas.fill(new Path2D(outline));
+  return canvas.getImageData(0, 0, 32, 32);
+}
+
+interface Props {
+  markers: Marker[];
+  selected?: string;
+  onPick?: (id: string) => void;
+}
+
+/** Vehicles. Only those near the view are handed to the map, however many there are. */
+export function Markers({ markers, selected, onPick }: Props) {
+  const map = useMap();
+  const bounds = useBounds();
+  const layersWithGlyphs = useMemo(
+    () => () => {
+      for (const [name, outline] of Object.entries(GLYPHS)) {
+        const image = drawGlyph(outline);
+        if (image) map.addImage(name, image, { pixelRatio: 2 });
+      }
+      return layers();
+    },
+    [map],
+  );
+  const features = useMemo(() => {
+    const { lng, lat } = bounds.getCenter();
+    const across = bounds.getEast() - bounds.getWest();
+    const up = bounds.getNorth() - bounds.getSouth();
+    const near = markers.filter(
+      ({ point: [x, y] }) => Math.abs(x - lng) < across && Math.abs(y - lat) < up,
+    );
+    const roomy = near.length <= MOST_DETAILED;
+    return near.map(({ id, point, tone, label, heading }) =>
+      pointFeature(
+        point,
+        roomy || id === selected
+          ? {
+              id,
+              tone,
+              detailed: true,
+              selected: id === selected,
+              ...(label && { label }),
+              ...(heading != null && { heading }),
+            }
+          : { id, tone },
+      ),
+    );
+  }, [markers, selected, bounds]);
+  return <Layers id="markers" features={features} layers={layersWithGlyphs} onPick={onPick} />;
+}

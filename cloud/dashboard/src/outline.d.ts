@@ -1,0 +1,4 @@
+declare module "outline:*" {
+  const url: string;
+  export default url;
+}
