@@ -18,7 +18,8 @@ enum class Quantity { speed, length, temperature, share, angle, rotation, volume
 struct Unit {
   Quantity quantity;
   Conversion to_base;
-  std::vector<std::string_view> names;  ///< The usual one first.
+  std::vector<std::string_view>
+      names;  ///< The usual one first. `\260` is the degree sign of Latin-1.
 };
 
 const std::vector<Unit>& units() {
@@ -38,20 +39,15 @@ const std::vector<Unit>& units() {
       {length, {0.3048}, {"ft", "foot", "feet"}},
       {temperature,
        {1},
-       {"degC", "C", "°C", "ºC", "℃",
-        "\xB0"
-        "C",
-        "celsius", "degrees C", "degrees celsius", "deg celsius"}},
+       {"degC", "C", "°C", "ºC", "℃", "\260C", "celsius", "degrees C", "degrees celsius",
+        "deg celsius"}},
       {temperature,
        {5.0 / 9, -160.0 / 9},
-       {"degF", "F", "°F", "ºF", "℉",
-        "\xB0"
-        "F",
-        "fahrenheit", "degrees F", "degrees fahrenheit"}},
+       {"degF", "F", "°F", "ºF", "℉", "\260F", "fahrenheit", "degrees F", "degrees fahrenheit"}},
       {temperature, {1, -273.15}, {"K", "kelvin"}},
       {share, {1}, {"%", "percent", "pct", "percentage"}},
       {share, {100}, {"ratio", "fraction"}},
-      {angle, {1}, {"deg", "°", "º", "\xB0", "degree", "degrees"}},
+      {angle, {1}, {"deg", "°", "º", "\260", "degree", "degrees"}},
       {angle, {180 / pi}, {"rad", "radian", "radians"}},
       {angle, {1 / 3'600'000.0}, {"mas", "milliarcseconds"}},
       {rotation, {1}, {"rpm", "1/min", "r/min", "rev/min", "U/min", "tr/min", "min-1"}},

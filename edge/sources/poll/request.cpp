@@ -31,11 +31,15 @@ std::string fill(std::string_view text, ValueOf value_of) {
   return filled += text;
 }
 
-bool names_a_credential(std::string_view name) {
-  const std::string lower = lower_case(name);
-  constexpr std::string_view words[] = {"key", "token", "secret", "password", "auth", "cookie"};
-  return std::ranges::any_of(words,
-                             [&](std::string_view word) { return lower.find(word) != npos; });
+/// It errs towards no, as overwriting the likes of `sort_key=timestamp` would spoil good data.
+bool is_credential(std::string_view name, std::string_view value) {
+  std::string plain = lower_case(name);
+  std::erase_if(plain, [](char c) { return c == '_' || c == '-' || c == '?'; });
+  constexpr std::string_view endings[] = {"apikey",          "appkey",        "accesskey",
+                                          "subscriptionkey", "token",         "secret",
+                                          "password",        "authorization", "cookie"};
+  return std::ranges::any_of(endings, [&](auto ending) { return plain.ends_with(ending); }) ||
+         (plain == "key" && value.find_first_of("0123456789") != npos);
 }
 
 /// `user:password@host:port`
@@ -60,14 +64,27 @@ std::vector<std::string> literal_credentials(std::string_view url, const net::Fi
   for (const auto part : std::views::split(url.substr(std::min(url.find('?'), url.size())), '&')) {
     const std::string_view parameter(part.begin(), part.end());
     const std::size_t equals = parameter.find('=');
-    if (equals != npos && names_a_credential(parameter.substr(0, equals))) {
+    if (equals != npos &&
+        is_credential(parameter.substr(0, equals), parameter.substr(equals + 1))) {
       found.push_back(net::url_decode(parameter.substr(equals + 1)));
     }
   }
   for (const auto& [name, value] : headers) {
-    if (names_a_credential(name)) found.push_back(value.substr(value.rfind(' ') + 1));
+    if (is_credential(name, value)) found.push_back(value.substr(value.rfind(' ') + 1));
   }
   return found;
+}
+
+/// A secret as it is, as a URL holds it, and as JSON may escape it.
+std::set<std::string> spellings_of(const std::string& secret) {
+  const std::string encoded = net::url_encode(secret);
+  std::string lower_encoded = encoded;
+  for (std::size_t at = encoded.find('%'); at != npos; at = encoded.find('%', at + 1)) {
+    lower_encoded.replace(at, 3, lower_case(encoded.substr(at, 3)));
+  }
+  std::string escaped;
+  for (const char c : secret) escaped += c == '/' ? std::string("\\/") : std::string(1, c);
+  return {secret, encoded, lower_encoded, escaped};
 }
 
 /// Keeps the length, so that a protocol buffer stays valid.
@@ -187,9 +204,7 @@ Result<net::HttpResponse> PollRequests::fetch(net::HttpClient& client, const End
   Result<net::HttpResponse> response = client.send(call);
   if (!response) return response;
   for (const std::string& secret : sent) {
-    overwrite(response->body, secret);
-    if (const std::string encoded = net::url_encode(secret); encoded != secret)
-      overwrite(response->body, encoded);
+    for (const std::string& spelling : spellings_of(secret)) overwrite(response->body, spelling);
   }
   if (response->status == 401 || response->status == 403) {
     for (const auto& [name, secret] : secrets_) secret->refused(values[name]);

@@ -34,8 +34,9 @@ std::optional<PathNode> take_step(std::string_view& path) {
     step.key = unquoted(inside.substr(0, equals));
     step.wanted = Literal(std::string(unquoted(inside.substr(equals + 1))));
   } else {
-    const char* last = inside.data() + inside.size();
-    const auto [stop, error] = std::from_chars(inside.data(), last, step.index.emplace());
+    const std::string& digits = step.spelling;
+    const char* last = digits.data() + digits.size();
+    const auto [stop, error] = std::from_chars(digits.data(), last, step.index.emplace());
     if (error != std::errc() || stop != last) return std::nullopt;
   }
   return step;

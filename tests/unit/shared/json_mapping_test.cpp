@@ -280,7 +280,8 @@ TEST_CASE("damage to one line of JSON never costs another", "[mapping]") {
   const auto parser = make_parser({.format = "ford"});
   CHECK(rc::check([&] {
     std::string line = ford();
-    for (int i = *rc::gen::inRange(1, 5); i > 0; --i) {
+    const int changes = *rc::gen::inRange(1, 5);
+    for (int i = 0; i < changes; ++i) {
       line[*rc::gen::inRange<std::size_t>(4, line.size())] =
           *rc::gen::elementOf(std::string("{}[]\",:\\ \xC3"));
     }
