@@ -63,13 +63,17 @@ class Intake {
   /// Parses a payload and stores what it gives.
   virtual void take(Payload payload) = 0;
   /// Stores, as a stream's, records that the transport decoded itself, using `context()`.
-  virtual void take(formats::Parsed parsed) = 0;
+  /// `raw` is their raw copy, unless it is empty.
+  virtual void take(formats::Parsed parsed, std::string raw) = 0;
 
   virtual formats::Parser& parser() = 0;
   /// The source's vehicle and the gateway's clock, as of now.
   virtual formats::Context context() const = 0;
   /// The last bookmark that was committed, by this start or an earlier one; empty if none.
   virtual std::string bookmark() = 0;
+
+  /// Whether a live bus source has just shown this source's vehicle to be running.
+  virtual bool vehicle_is_running() const = 0;
 
   /// Tells the gateway's clock that a GNSS receiver says that it is `time` at this moment.
   virtual void offer_time(Time time) = 0;

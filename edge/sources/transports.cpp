@@ -2,13 +2,18 @@
 
 #include <vector>
 
+#include "edge/sources/file.hpp"
+#include "edge/sources/listen.hpp"
+#include "edge/sources/mqtt.hpp"
 #include "edge/sources/poll/poll.hpp"
 
 namespace waybill::edge {
 
 std::span<const Transport> transports() {
   static const std::vector<Transport> table{
-      // One line for each: {"key", configure_key},
+      {"listen", configure_listen},
+      {"mqtt", configure_mqtt},
+      {"file", configure_file},
       {"poll", configure_poll},
   };
   return table;

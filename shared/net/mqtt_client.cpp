@@ -71,6 +71,10 @@ void send_without_delay(std::uint16_t port) {
 
 }  // namespace
 
+void check_broker_url(std::string_view url) {
+  parse_url(url);
+}
+
 /// Paho's own reconnection waits on the wall clock and forgets its back-off, so one thread of ours
 /// makes each attempt, on a new Paho client that inherits no queue from the last.
 class MqttClient::Connection {

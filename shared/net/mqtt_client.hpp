@@ -27,6 +27,9 @@ struct MqttOptions {
   Duration longest_backoff = std::chrono::seconds(30);
 };
 
+/// Throws the ConfigError that a client would for this URL.
+void check_broker_url(std::string_view url);
+
 /// These run on the client's threads. They must only hand work on: not block, publish or throw.
 struct MqttEvents {
   std::function<void()> connected;  ///< And subscribed.

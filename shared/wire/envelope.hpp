@@ -73,6 +73,9 @@ struct Shipment {
   std::uint64_t backlog_bytes = 0;
   /// What the operator should know, such as a damaged buffer. Repeated until it has a receipt.
   std::string notice;
+  /// The manifest lists every run that the gateway still knows. Otherwise it leaves out those with
+  /// nothing new. A gateway forgets a run once all of it, and its closing, have had a receipt.
+  bool whole_manifest = false;
 
   bool operator==(const Shipment&) const = default;
 };

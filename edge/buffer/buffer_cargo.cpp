@@ -1,0 +1,149 @@
+// The buffer as the uplink sees it: what to ship next, and what a receipt settles.
+#include <algorithm>
+
+#include "edge/buffer/buffer.hpp"
+#include "edge/buffer/packing.hpp"
+
+namespace waybill::edge {
+namespace {
+
+/// These keep a shipment's envelope, and the work of loading it, bounded.
+constexpr std::size_t max_manifest_runs = 4'000;
+constexpr std::size_t max_cargo_parcels = 4'000;
+
+}  // namespace
+
+Cargo Buffer::cargo(std::uint64_t budget) {
+  learn_offset();
+  Cargo cargo;
+  const auto failure = guarded([&] {
+    std::vector<Label> labels;
+    scan(0, [&](const Label& label) {
+      const bool fits = labels.empty() ? budget > 0 : cargo.stored_bytes + label.bytes <= budget;
+      cargo.more = !fits || labels.size() == max_cargo_parcels;
+      if (cargo.more) return false;
+      labels.push_back(label);
+      cargo.stored_bytes += label.bytes;
+      return true;
+    });
+    load(cargo, labels);
+  });
+  if (failure) cargo = {};
+  write_manifest(cargo);
+  return cargo;
+}
+
+/// Reads the parcels, merging each run's small ones, and correcting times that count from boot.
+void Buffer::load(Cargo& cargo, std::span<const Label> labels) {
+  struct Group {
+    std::vector<StoredParcel> parcels;
+    std::uint64_t weight = 0;
+  };
+  std::vector<Group> groups;
+  std::map<RunId, std::size_t> last_group;
+  for (const Label& label : labels) {
+    cargo.cover.through = label.position;
+    std::optional<StoredParcel> parcel = read(label);
+    if (!parcel) continue;
+    const auto [last, is_first] = last_group.try_emplace(label.run);
+    if (is_first ||
+        !can_merge(groups[last->second].parcels.back().label, label, groups[last->second].weight)) {
+      last->second = groups.size();
+      groups.emplace_back();
+    }
+    groups[last->second].parcels.push_back(std::move(*parcel));
+    groups[last->second].weight += label.weight;
+  }
+
+  for (Group& group : groups) {
+    const Label first = group.parcels.front().label;
+    if (group.parcels.size() > 1 || counts_from_boot(first.from)) {
+      // What this build cannot unpack, such as a later build's parcel, ships as it is.
+      auto merged = merge(group.parcels, runs_.at(first.run), Times::corrected);
+      if (merged) group.parcels = std::move(*merged);
+    }
+    for (StoredParcel& parcel : group.parcels) {
+      cargo.shipment.parcels.push_back(to_parcel(std::move(parcel)));
+    }
+  }
+}
+
+void Buffer::write_manifest(Cargo& cargo) const {
+  wire::Shipment& shipment = cargo.shipment;
+  std::set<RunId> aboard;
+  for (const wire::Parcel& parcel : shipment.parcels) aboard.insert(parcel.run);
+  for (const auto& [id, run] : runs_) {
+    const bool is_news = run.revision != run.reported_revision;
+    if (aboard.contains(id) || (is_news && shipment.manifest.size() < max_manifest_runs)) {
+      shipment.manifest.push_back(run.state);
+      cargo.cover.revisions.emplace_back(id, run.revision);
+    }
+  }
+  shipment.whole_manifest = shipment.manifest.size() == runs_.size();
+  shipment.backlog_bytes = totals().bytes - std::min(totals().bytes, cargo.stored_bytes);
+  shipment.notice = cargo.cover.notice = note("notice");
+}
+
+void Buffer::release(const Cover& cover) {
+  if (cover.through > released_through_) {
+    std::vector<Label> labels;
+    const auto failure = guarded([&] {
+      scan(0, [&](const Label& label) {
+        if (label.position <= cover.through) labels.push_back(label);
+        return label.position < cover.through;
+      });
+    });
+    if (failure) return;
+    for (const Label& label : labels) {
+      Run& run = runs_.at(label.run);
+      run.let_go(label);
+      if (label.count > 0) run.delivered = label.numbers().last;
+      progress_.totals.delivered += label.count;
+    }
+    released_through_ = cover.through;
+  }
+  for (const auto& [id, revision] : cover.revisions) {
+    const auto found = runs_.find(id);
+    if (found == runs_.end()) continue;
+    Run& run = found->second;
+    run.reported_revision = std::max(run.reported_revision, revision);
+    if (!run.state.closed || run.parcels > 0 || run.reported_revision != run.revision) continue;
+    runs_.erase(found);
+    progress_.forgotten.insert(id);
+  }
+  if (!cover.notice.empty() && cover.notice == note("notice")) {
+    progress_.unsaved_notes["notice"] = "";
+  }
+}
+
+bool Buffer::has_news() const {
+  return !note("notice").empty() || std::ranges::any_of(runs_, [](const auto& entry) {
+    return entry.second.revision != entry.second.reported_revision;
+  });
+}
+
+Position Buffer::read_newest(Position after, const std::function<void(const Batch&)>& visit) {
+  learn_offset();
+  constexpr std::uint64_t heaviest = 8 * merged_weight;
+  std::map<std::string_view, std::uint64_t> weight_read;
+  guarded([&] {
+    tables_->scan_newest_first(std::max(after, released_through_), [&](const Label& label) {
+      if (progress_.ruined.contains(label.position)) return true;
+      const Run& run = runs_.at(label.run);
+      std::uint64_t& weight = weight_read[run.state.source];
+      if (label.count == 0 || weight >= merged_weight || label.weight > heaviest) return true;
+      weight += label.weight;
+      std::optional<std::string> body = tables_->body(label);
+      if (!body) return true;
+      Result<Batch> batch =
+          wire::unpack(to_parcel({label, std::move(*body)}), wire::RawCopies::skip);
+      if (!batch) return true;
+      if (counts_from_boot(label.from)) correct_times(*batch, run);
+      visit(*batch);
+      return true;
+    });
+  });
+  return progress_.next_position - 1;
+}
+
+}  // namespace waybill::edge
