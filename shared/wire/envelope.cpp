@@ -84,8 +84,9 @@ std::string encode(const Shipment& shipment) {
   const auto manifest = put_each(builder, shipment.manifest, put_one);
   const auto notice = put_text(builder, shipment.notice);
   fb::FinishEnvelopeBuffer(
-      builder, fb::CreateEnvelope(builder, static_cast<std::uint64_t>(shipment.token), manifest,
-                                  parcels, shipment.backlog_bytes, notice, shipment.whole_manifest));
+      builder,
+      fb::CreateEnvelope(builder, static_cast<std::uint64_t>(shipment.token), manifest, parcels,
+                         shipment.backlog_bytes, notice, shipment.whole_manifest));
   return std::string(view_of(builder));
 }
 
@@ -105,7 +106,8 @@ Result<Shipment> decode_shipment(std::string_view bytes) {
   Copier copy(bytes.size());
   Shipment shipment{.token = Token{envelope->token()},
                     .backlog_bytes = std::min(envelope->backlog_bytes(), number_limit),
-                    .notice = copy(envelope->notice()), .whole_manifest = envelope->whole_manifest()};
+                    .notice = copy(envelope->notice()),
+                    .whole_manifest = envelope->whole_manifest()};
   for (flatbuffers::uoffset_t i = 0; i < size_of(envelope->manifest()) && copy.spend(8); ++i) {
     shipment.manifest.push_back(read(*envelope->manifest()->Get(i), copy));
     if (!is_sound(shipment.manifest.back())) return Error{"the manifest has an impossible entry"};
