@@ -52,6 +52,10 @@ void RunLedger::note(const wire::RunState& state, Time received_at) {
   }
 }
 
+void RunLedger::note_roll_call(Time received_at) {
+  last_roll_call_at = std::max(last_roll_call_at.value_or(received_at), received_at);
+}
+
 std::uint64_t RunLedger::deliver(const Span& records, Time received_at) {
   see(received_at);
   accepted = std::max(accepted, records.last);

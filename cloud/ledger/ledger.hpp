@@ -28,12 +28,15 @@ struct RunLedger {
   std::uint64_t raw_copies_evicted = 0;
   std::optional<Time> first_seen_at;
   std::optional<Time> last_seen_at;
+  /// When it was last in a manifest that listed all of its buffer's runs.
+  std::optional<Time> last_roll_call_at;
   Ranges delivered;
   Ranges evicted;
   Ranges damaged;
   Ranges released;  ///< What some manifest counted as accepted and no longer held.
 
   void note(const wire::RunState& state, Time received_at);
+  void note_roll_call(Time received_at);
   /// Returns how many of the records had not been delivered before.
   std::uint64_t deliver(const Span& records, Time received_at);
 

@@ -2,14 +2,33 @@
 
 #include <fmt/core.h>
 
+#include "cloud/storage/postgres_columns.hpp"
+
 namespace waybill::cloud {
 namespace {
 
 using pg::Type;
 
-constexpr const char* entry_columns =
-    "gateway_id, run, source, predecessor, accepted, closed_at, raw_copies_evicted, first_seen_at, "
-    "last_seen_at, delivered_ranges, evicted_ranges, damaged_ranges, released_ranges";
+const pg::Column columns[] = {
+    {"gateway_id", Type::text},
+    {"run", Type::int8},
+    {"source", Type::text},
+    {"predecessor", Type::int8},
+    {"accepted", Type::int8},
+    {"closed_at", Type::int8},
+    {"raw_copies_evicted", Type::int8},
+    {"first_seen_at", Type::timestamptz},
+    {"last_seen_at", Type::timestamptz},
+    {"last_roll_call_at", Type::timestamptz},
+    {"delivered_ranges", Type::text},
+    {"evicted_ranges", Type::text},
+    {"damaged_ranges", Type::text},
+    {"released_ranges", Type::text},
+    {"delivered", Type::int8},
+    {"buffered", Type::int8},
+    {"evicted", Type::int8},
+    {"unaccounted", Type::int8},
+};
 
 std::int64_t stored(RunId run) {
   return static_cast<std::int64_t>(run);
@@ -44,10 +63,11 @@ Ledger::value_type to_entry(pg::Row row) {
            .raw_copies_evicted = number(6),
            .first_seen_at = row[7].optional_time(),
            .last_seen_at = row[8].optional_time(),
-           .delivered = to_ranges(row[9]),
-           .evicted = to_ranges(row[10]),
-           .damaged = to_ranges(row[11]),
-           .released = to_ranges(row[12])}};
+           .last_roll_call_at = row[9].optional_time(),
+           .delivered = to_ranges(row[10]),
+           .evicted = to_ranges(row[11]),
+           .damaged = to_ranges(row[12]),
+           .released = to_ranges(row[13])}};
 }
 
 }  // namespace
@@ -64,7 +84,7 @@ Ledger lock_runs(pg::Connection& db, const std::set<RunKey>& runs) {
       INSERT INTO ledger (gateway_id, run) SELECT * FROM unnest($1::text[], $2::int8[])
       ON CONFLICT (gateway_id, run) DO UPDATE SET accepted = ledger.accepted
       RETURNING {})",
-                                      entry_columns);
+                                      pg::names_of(columns));
   Ledger ledger;
   for (const pg::Row row : db.execute(sql, {gateways, ids})) ledger.insert(to_entry(row));
   return ledger;
@@ -72,53 +92,45 @@ Ledger lock_runs(pg::Connection& db, const std::set<RunKey>& runs) {
 
 void save_runs(pg::Connection& db, const Ledger& ledger) {
   if (ledger.empty()) return;
-  std::vector<pg::Array> columns;
-  for (const Type type : {Type::text, Type::int8, Type::text, Type::int8, Type::int8, Type::int8,
-                          Type::int8, Type::timestamptz, Type::timestamptz, Type::text, Type::text,
-                          Type::text, Type::text, Type::int8, Type::int8, Type::int8, Type::int8}) {
-    columns.emplace_back(type);
-  }
+  pg::Columns rows(columns);
   for (const auto& [key, run] : ledger) {
     const Balance balance = run.balance();
-    auto column = columns.begin();
-    column++->text(key.gateway);
-    column++->int8(stored(key.run));
-    column++->text(run.source);
-    column++->int8(stored(run.predecessor));
-    column++->int8(run.accepted);
-    column++->int8(run.closed_at);
-    column++->int8(run.raw_copies_evicted);
-    column++->time(run.first_seen_at);
-    column++->time(run.last_seen_at);
+    rows.next().text(key.gateway);
+    rows.next().int8(stored(key.run));
+    rows.next().text(run.source);
+    rows.next().int8(stored(run.predecessor));
+    rows.next().int8(run.accepted);
+    rows.next().int8(run.closed_at);
+    rows.next().int8(run.raw_copies_evicted);
+    rows.next().time(run.first_seen_at);
+    rows.next().time(run.last_seen_at);
+    rows.next().time(run.last_roll_call_at);
     for (const Ranges* ranges : {&run.delivered, &run.evicted, &run.damaged, &run.released}) {
-      column++->text(to_literal(*ranges));
+      rows.next().text(to_literal(*ranges));
     }
-    column++->int8(balance.delivered.count());
-    column++->int8(balance.buffered.count());
-    column++->int8(balance.evicted.count() + balance.damaged.count());
-    column++->int8(balance.unaccounted.count());
+    rows.next().int8(balance.delivered.count());
+    rows.next().int8(balance.buffered.count());
+    rows.next().int8(balance.evicted.count() + balance.damaged.count());
+    rows.next().int8(balance.unaccounted.count());
   }
   const std::string sql = fmt::format(R"(
       UPDATE ledger l
       SET source = n.source, predecessor = n.predecessor, accepted = n.accepted,
           closed_at = n.closed_at, raw_copies_evicted = n.raw_copies_evicted,
           first_seen_at = n.first_seen_at, last_seen_at = n.last_seen_at,
+          last_roll_call_at = n.last_roll_call_at,
           delivered_ranges = n.delivered_ranges::int8[], evicted_ranges = n.evicted_ranges::int8[],
           damaged_ranges = n.damaged_ranges::int8[], released_ranges = n.released_ranges::int8[],
           delivered = n.delivered, buffered = n.buffered, evicted = n.evicted,
           unaccounted = n.unaccounted
-      FROM unnest($1::text[], $2::int8[], $3::text[], $4::int8[], $5::int8[], $6::int8[],
-                  $7::int8[], $8::timestamptz[], $9::timestamptz[], $10::text[], $11::text[],
-                  $12::text[], $13::text[], $14::int8[], $15::int8[], $16::int8[], $17::int8[])
-           AS n({}, delivered, buffered, evicted, unaccounted)
-      WHERE l.gateway_id = n.gateway_id AND l.run = n.run)",
-                                      entry_columns);
-  db.execute(sql, std::vector<pg::Parameter>(columns.begin(), columns.end()));
+      FROM {} WHERE l.gateway_id = n.gateway_id AND l.run = n.run)",
+                                      rows.source());
+  db.execute(sql, rows.parameters());
 }
 
 WholeLedger read_ledger(pg::Connection& db) {
   const pg::Rows rows =
-      db.execute(fmt::format("SELECT {}, vanished FROM ledger_runs", entry_columns));
+      db.execute(fmt::format("SELECT {}, vanished FROM ledger_runs", pg::names_of(columns)));
   WholeLedger whole;
   for (const pg::Row row : rows) {
     const RunKey& key = whole.runs.insert(to_entry(row)).first->first;

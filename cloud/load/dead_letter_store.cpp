@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "cloud/storage/postgres_columns.hpp"
 #include "shared/runtime/system.hpp"
 
 namespace waybill::cloud {
@@ -30,38 +31,43 @@ std::optional<T> if_known(T value) {
 std::size_t store_dead_letters(pg::Connection& db, std::span<const DeadLetterRow> rows) {
   using pg::Type;
   if (rows.empty()) return 0;
-  std::vector<pg::Array> columns;
-  for (const Type type : {Type::text, Type::text, Type::text, Type::text, Type::text, Type::text,
-                          Type::text, Type::int8, Type::int8, Type::text, Type::bytea, Type::bytea,
-                          Type::timestamptz, Type::timestamptz}) {
-    columns.emplace_back(type);
-  }
+  static const pg::Column columns[] = {
+      {"identity", Type::text},
+      {"kind", Type::text},
+      {"gateway_id", Type::text},
+      {"source", Type::text},
+      {"format", Type::text},
+      {"vehicle_id", Type::text},
+      {"place", Type::text},
+      {"run", Type::int8},
+      {"number", Type::int8},
+      {"reason", Type::text},
+      {"payload", Type::bytea},
+      {"shipment", Type::bytea},
+      {"accepted_at", Type::timestamptz},
+      {"received_at", Type::timestamptz},
+  };
+  pg::Columns values(columns);
   for (const DeadLetterRow& row : rows) {
     const auto& [letter, provenance] = row;
-    auto column = columns.begin();
-    column++->text(identity_of(row));
-    column++->text(kind_names.at(static_cast<std::size_t>(letter.kind)));
+    values.next().text(identity_of(row));
+    values.next().text(kind_names.at(static_cast<std::size_t>(letter.kind)));
     for (const std::string* text :
          {&provenance.gateway, &letter.source, &letter.format, &letter.vehicle_id, &letter.place}) {
-      column++->text(if_known<std::string_view>(*text));
+      values.next().text(if_known<std::string_view>(*text));
     }
-    column++->int8(if_known(static_cast<std::int64_t>(letter.run)));
-    column++->int8(if_known(letter.number));
-    column++->text(letter.reason);
-    column++->text(letter.payload);
-    column++->text(if_known<std::string_view>(letter.shipment));
-    column++->time(if_known(letter.accepted_at));
-    column++->time(provenance.received_at);
+    values.next().int8(if_known(static_cast<std::int64_t>(letter.run)));
+    values.next().int8(if_known(letter.number));
+    values.next().text(letter.reason);
+    values.next().text(letter.payload);
+    values.next().text(if_known<std::string_view>(letter.shipment));
+    values.next().time(if_known(letter.accepted_at));
+    values.next().time(provenance.received_at);
   }
-  const pg::Rows stored = db.execute(R"(
-      INSERT INTO dead_letters (identity, kind, gateway_id, source, format, vehicle_id, place, run,
-                                number, reason, payload, shipment, accepted_at, received_at)
-      SELECT * FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::text[], $6::text[],
-                           $7::text[], $8::int8[], $9::int8[], $10::text[], $11::bytea[],
-                           $12::bytea[], $13::timestamptz[], $14::timestamptz[])
-      ON CONFLICT (identity) DO NOTHING)",
-                                     std::vector<pg::Parameter>(columns.begin(), columns.end()));
-  return stored.affected();
+  const std::string sql =
+      fmt::format("INSERT INTO dead_letters ({}) SELECT * FROM {} ON CONFLICT DO NOTHING",
+                  pg::names_of(columns), values.source());
+  return db.execute(sql, values.parameters()).affected();
 }
 
 }  // namespace waybill::cloud

@@ -21,18 +21,23 @@ void fill_from(Reading& kept, Reading& other) {
 void merge_repeats(std::vector<ReceivedReading>& readings, Pass pass) {
   constexpr auto time = &Reading::measured_at;
   if (std::ranges::adjacent_find(readings, std::greater_equal{}, time) == readings.end()) return;
-  std::ranges::stable_sort(readings, {}, time);
 
-  auto kept = readings.begin();
-  for (auto next = kept + 1; next != readings.end(); ++next) {
-    if (next->measured_at == kept->measured_at) {
-      if (pass == Pass::replace) std::swap<Reading>(*kept, *next);
-      fill_from(*kept, *next);
-    } else if (++kept != next) {
-      *kept = std::move(*next);
+  std::vector<std::pair<Time, ReceivedReading*>> order;  // Within an instant, as they came.
+  order.reserve(readings.size());
+  for (ReceivedReading& reading : readings) order.emplace_back(reading.measured_at, &reading);
+  std::ranges::sort(order);
+
+  std::vector<ReceivedReading> merged;
+  merged.reserve(readings.size());
+  for (const auto& [instant, reading] : order) {
+    if (merged.empty() || merged.back().measured_at != instant) {
+      merged.push_back(std::move(*reading));
+      continue;
     }
+    if (pass == Pass::replace) std::swap<Reading>(merged.back(), *reading);
+    fill_from(merged.back(), *reading);
   }
-  readings.erase(kept + 1, readings.end());
+  readings = std::move(merged);
 }
 
 }  // namespace

@@ -74,6 +74,8 @@ CREATE TABLE ledger (
   raw_copies_evicted bigint NOT NULL DEFAULT 0,
   first_seen_at timestamptz,
   last_seen_at timestamptz,
+  -- When it was last in a manifest that listed all of its buffer's runs.
+  last_roll_call_at timestamptz,
   -- Each range is four elements: its first and last numbers, and their times in Unix milliseconds.
   delivered_ranges bigint[] NOT NULL DEFAULT '{}',
   evicted_ranges bigint[] NOT NULL DEFAULT '{}',
@@ -87,12 +89,12 @@ CREATE TABLE ledger (
   PRIMARY KEY (gateway_id, run)
 ) WITH (fillfactor = 50);
 
--- A gateway lists a run until it is closed and empty. One that it stopped listing before that,
--- while it went on to list a younger one, has vanished with its buffer.
+-- A buffer knows a run until it is closed and empty. One that misses a roll call before that has
+-- vanished. Only a roll call with a younger run counts, since an old manifest can arrive late.
 CREATE VIEW ledger_runs AS
 SELECT *,
        (closed_at IS NULL OR buffered > 0)
-       AND coalesce(max(last_seen_at) OVER younger > last_seen_at, false) AS vanished
+       AND coalesce(max(last_roll_call_at) OVER younger > last_seen_at, false) AS vanished
 FROM ledger
 WINDOW younger AS (PARTITION BY gateway_id ORDER BY first_seen_at DESC
                    GROUPS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING);

@@ -1,6 +1,6 @@
 #include "cloud/settings/settings.hpp"
 
-#include <charconv>
+#include <cmath>
 #include <set>
 
 #include "cloud/api/api_settings.hpp"
@@ -82,14 +82,12 @@ MqttSettings read_mqtt(const Config& table) {
 /// A number or a range such as `"0-31"`, or a list of them.
 std::vector<unsigned> read_shards(const Config& setting) {
   const auto shard = [&](std::string_view text) {
-    text = trim(text);
-    unsigned number = wire::shard_count;
-    const char* end = text.data() + text.size();
-    if (std::from_chars(text.data(), end, number).ptr != end || number >= wire::shard_count) {
+    const double number = parse_number(text).value_or(-1);
+    if (number < 0 || number >= wire::shard_count || number != std::floor(number)) {
       setting.fail(quoted(text) + " is not a shard: give numbers from 0 to 63, as in \"0-31\" or " +
                    "[0, \"8-15\"]");
     }
-    return number;
+    return static_cast<unsigned>(number);
   };
   std::set<unsigned> shards;
   for (const std::string_view item : setting.texts()) {
