@@ -130,13 +130,16 @@ CREATE INDEX ON transit_windows (changed_in);
 CREATE VIEW api.window_changes AS
 SELECT source, window_start, changed_in FROM transit_windows;
 
--- All that a window's figures come from: records in the form that waybill.transit carries.
+-- All that a window's figures come from: its delays and arrivals, packed as parcels.
 CREATE TABLE window_inputs (
   source text NOT NULL,
   window_start timestamptz NOT NULL,
   received_at timestamptz NOT NULL,
-  records bytea COMPRESSION lz4 NOT NULL
+  version integer NOT NULL,
+  count integer NOT NULL,
+  body bytea NOT NULL
 );
+ALTER TABLE window_inputs ALTER body SET STORAGE EXTERNAL;
 CREATE INDEX ON window_inputs (source, window_start);
 
 CREATE TABLE delay_windows (

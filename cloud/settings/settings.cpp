@@ -6,6 +6,7 @@
 #include "cloud/api/api_settings.hpp"
 #include "cloud/enrolment/broker.hpp"
 #include "cloud/storage/kafka.hpp"
+#include "cloud/windows/window_settings.hpp"
 #include "shared/model/text.hpp"
 #include "shared/net/http.hpp"
 #include "shared/wire/mqtt_topics.hpp"
@@ -16,6 +17,7 @@ namespace {
 /// Reads the tables that other parts keep for themselves, one line each.
 void check_other_tables(const Config& file) {
   read_broker_settings(file);
+  read_window_settings(file);
   api::read_api_settings(file);
 }
 

@@ -6,15 +6,14 @@
 #include "cloud/bridge/bridge.hpp"
 #include "cloud/load/load.hpp"
 #include "cloud/unpack/unpack.hpp"
+#include "cloud/windows/window_stage.hpp"
 
 namespace waybill::cloud {
 
 std::span<const StageEntry> stage_table() {
   static const std::vector<StageEntry> table{
-      {"bridge", run_bridge, true},
-      {"unpack", run_unpack, true},
-      {"load", run_load, true},
-      {"api", run_api, true},
+      {"bridge", run_bridge, true}, {"unpack", run_unpack, true}, {"load", run_load, true},
+      {"window", run_window, true}, {"api", run_api, true},
   };
   return table;
 }

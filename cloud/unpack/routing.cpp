@@ -6,6 +6,7 @@
 #include "shared/wire/dead_letter.hpp"
 #include "shared/wire/parcel.hpp"
 #include "shared/wire/telemetry.hpp"
+#include "shared/wire/transit.hpp"
 
 namespace waybill::cloud {
 namespace {
@@ -36,7 +37,7 @@ DeadLetter refusal_of(const Record& record, const Batch& batch, RunId run, Error
 
   JsonWriter json(letter.payload);
   json.begin_object();
-  if constexpr (requires { write_fields(json, record); }) write_fields(json, record);
+  write_fields(json, record);
   json.end_object();
 
   Batch alone{.source = batch.source, .format = batch.format};
@@ -124,6 +125,9 @@ void route(Batch batch, RunId run, const Passage& passage) {
 
   const kafka::Headers headers = to_headers(passage.provenance);
   publish_readings(batch, headers, passage.publish);
+  for (const std::string& message : wire::encode_transit(batch.source, batch.records)) {
+    passage.publish({topics::transit, batch.source, message, headers});
+  }
 }
 
 void unpack_shipment(const wire::Shipment& shipment, const Passage& passage, Ledger& ledger) {

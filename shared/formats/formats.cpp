@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include "shared/formats/can/can_parser.hpp"
+#include "shared/formats/gtfs/gtfs_realtime.hpp"
 #include "shared/formats/mapping/parsers.hpp"
 #include "shared/formats/nmea/nmea.hpp"
+#include "shared/formats/tfl/tfl.hpp"
 #include "shared/model/text.hpp"
 #include "shared/runtime/config_error.hpp"
 
@@ -12,7 +14,7 @@ namespace waybill::formats {
 namespace {
 
 /// The members of FormatOptions that a format reads. Setting another is a mistake.
-enum Takes : unsigned { nothing = 0, mapping = 1, dbc = 2, gtfs = 4, entity_pattern = 8 };
+enum Takes : unsigned { nothing = 0, mapping = 1, dbc = 2, schedule = 4, entity_pattern = 8 };
 
 struct Format {
   std::string_view name;
@@ -37,6 +39,11 @@ const std::vector<Format>& formats() {
     all.push_back({"gpsd", FormatKind::bus, make_gpsd_parser});
 
     // Transit feeds.
+    all.push_back(
+        {"gtfs-rt", FormatKind::transit, make_gtfs_realtime_parser, schedule | entity_pattern});
+    all.push_back({"tfl-arrivals", FormatKind::transit, make_tfl_arrivals_parser});
+    all.push_back({"tfl-status", FormatKind::transit, make_tfl_status_parser});
+    all.push_back({"tfl-stops", FormatKind::transit, make_tfl_stops_parser});
 
     return all;
   }();
@@ -67,7 +74,7 @@ std::unique_ptr<Parser> make_parser(const FormatOptions& options) {
   };
   check(mapping, !options.mapping.empty(), "mapping");
   check(dbc, !options.dbc.empty(), "DBC file");
-  check(gtfs, !options.gtfs.empty(), "static GTFS");
+  check(schedule, !options.gtfs.empty(), "static GTFS");
   check(entity_pattern, !options.entity_pattern.empty(), "entity pattern");
   return format.make(options);
 }

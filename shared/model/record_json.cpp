@@ -30,14 +30,13 @@ void write_extra(JsonWriter& json, std::span<const Extra> extra) {
 }
 
 void append_json_lines(std::string& out, const Records& records) {
-  const auto append = [&](const auto& record) {
+  records.for_each([&]<class Record>(const Record& record) {
+    if (std::is_same_v<Record, Snapshot>) return;
     JsonWriter json(out);
     write_fields(json.begin_object(), record);
     json.end_object();
     out += '\n';
-  };
-  for (const Reading& reading : records.readings) append(reading);
-  for (const Reject& reject : records.rejects) append(reject);
+  });
 }
 
 }  // namespace waybill

@@ -5,6 +5,7 @@
 
 #include "shared/model/json_writer.hpp"
 #include "shared/model/records.hpp"
+#include "shared/model/transit_json.hpp"
 
 namespace waybill {
 
@@ -15,7 +16,8 @@ void write_fields(JsonWriter& json, const Reject& reject);
 /// Writes the signals outside the catalogue as one object.
 void write_extra(JsonWriter& json, std::span<const Extra> extra);
 
-/// Appends one line of JSON per record, as `normalize` prints them.
+/// Appends one line of JSON per record, as `normalize` prints them. A snapshot says nothing of its
+/// own, and is left out.
 void append_json_lines(std::string& out, const Records& records);
 
 }  // namespace waybill

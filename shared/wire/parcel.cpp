@@ -10,6 +10,7 @@
 #include "shared/model/text.hpp"
 #include "shared/wire/compression.hpp"
 #include "shared/wire/reading_columns.hpp"
+#include "shared/wire/transit_columns.hpp"
 
 namespace waybill::wire {
 namespace {
@@ -42,9 +43,13 @@ std::optional<Error> append_cargo(std::string& body, const Batch& batch, Effort 
     return fb::CreateReject(builder, reject.stamp.number, unix_ms(reject.stamp.accepted_at), reason,
                             where, payload, put_text(builder, reject.vehicle_id));
   });
+  const Result<std::string> columns = put_transit_columns(batch.records);
+  if (!columns) return columns.error();
+  const auto transit = columns->empty() ? 0 : put_bytes(builder, *columns);
   const auto format = builder.CreateString(batch.format);
   const auto source = builder.CreateString(batch.source);
-  fb::FinishCargoBuffer(builder, fb::CreateCargo(builder, source, format, readings, rejects));
+  fb::FinishCargoBuffer(builder,
+                        fb::CreateCargo(builder, source, format, readings, rejects, transit));
   return append_checked(body, builder, effort);
 }
 
@@ -79,6 +84,7 @@ Result<Batch> read_cargo(std::string_view frame) {
     if (!readings) return readings.error();
     batch.records.readings = std::move(*readings);
   }
+  if (auto error = get_transit_columns(view_of(cargo->transit()), batch.records)) return *error;
   for (flatbuffers::uoffset_t i = 0; i < size_of(cargo->rejects()); ++i) {
     const fb::Reject& table = *cargo->rejects()->Get(i);
     Reject reject{copy(table.reason()),
