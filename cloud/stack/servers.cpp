@@ -88,8 +88,8 @@ num.io.threads=4
 background.threads=2
 broker.heartbeat.interval.ms=500
 broker.session.timeout.ms=4000
-# The brokers stop together, so there is none to hand the partitions to.
-controlled.shutdown.enable=false
+# Three that stop together would each wait for a quorum that has gone.
+controlled.shutdown.enable={alone}
 )";
 
 }  // namespace
@@ -161,7 +161,7 @@ std::vector<Server> kafka_servers(const fs::path& folder, Layout& layout) {
         (fs::exists(home) ? home : server.format.folder) / "server.properties",
         fmt::format(fmt::runtime(kafka_properties), fmt::arg("id", id), fmt::arg("voters", voters),
                     fmt::arg("port", server.port), fmt::arg("controller_port", controller_port(id)),
-                    fmt::arg("brokers", brokers), fmt::arg("in_sync", brokers / 2 + 1),
+                    fmt::arg("brokers", brokers), fmt::arg("alone", brokers == 1), fmt::arg("in_sync", brokers / 2 + 1),
                     fmt::arg("message_bytes", 2 * wire::max_shipment_bytes)));
     servers.push_back(std::move(server));
   }
