@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 import psycopg
 import pytest
 
-from harness import BIN, Process, Stack, ford_payload, is_listening, is_running, run, wait_until
+from harness import BIN, ROOT, Process, Stack, ford_payload, is_listening, is_running, run, wait_until
 
 
 def descendants(pid):
@@ -133,3 +133,37 @@ def test_it_runs_without_root_and_under_a_public_name(gateway):
         van.post("ford", ford_payload("VAN"))
         assert len(stack.readings("VAN", 1)) == 1
         assert 0 not in map(owner, stack.pids().values())
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("folder_is_lost", [False, True])
+def test_a_dump_restores_as_the_manual_says(private_stack, gateway, tmp_path, folder_is_lost):
+    stack = private_stack()
+    van = gateway(stack=stack)
+    van.post("ford", ford_payload("VAN", 0))
+    stack.readings("VAN", 1)
+    run("pg_dump", "--format=custom", f"--file={tmp_path}/waybill.dump", stack.db_url)
+
+    if folder_is_lost:
+        van.stop()
+        stack.stop()
+        shutil.copytree(stack.folder / "secrets", tmp_path / "new" / "secrets")
+        for name in ["layout.toml", "waybill.toml"]:
+            shutil.copy(stack.folder / name, tmp_path / "new")
+        stack = private_stack(folder=tmp_path / "new")
+    else:
+        van.post("ford", ford_payload("VAN", 1))
+        stack.readings("VAN", 2)
+        van.stop()
+
+    manual = (ROOT / "docs" / "running-the-cloud.md").read_text()
+    [script] = [block for block in manual.split("```") if "pg_restore" in block]
+    run("bash", "-ec", script.removeprefix("sh"), env=stack.env, cwd=tmp_path)
+    stack.stop()
+    stack.start()
+
+    van.start()
+    van.post("ford", ford_payload("VAN", 2))
+    expected = 2 if folder_is_lost else 3
+    assert len(stack.readings("VAN", expected)) == expected
+    assert bool(stack.audit()["gaps"]) == folder_is_lost
