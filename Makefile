@@ -2,7 +2,7 @@
 VENV ?= build/venv
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 
-.PHONY: build setup demo test test-unit test-integration bench lint format clean
+.PHONY: build setup demo test test-unit test-integration test-slow bench lint format clean
 
 build: setup
 	@test -f build/build.ninja || cmake --preset default
@@ -26,6 +26,9 @@ test-unit: build-tests
 
 test-integration: build-tests
 	pytest
+
+test-slow: build-tests
+	pytest -m slow
 
 bench: build $(VENV)/installed
 	cmake --build build --target benchmarks
