@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "edge/sources/keys.hpp"
+#include "edge/sources/schedule.hpp"
 #include "edge/sources/transports.hpp"
 #include "shared/model/text.hpp"
 
@@ -67,7 +68,6 @@ SourcePlan read_source(const Config& table, const Settings& agent) {
   format.sampled = is_bus;
   format.mapping = table["mapping"].path_or({});
   for (const Config& dbc : table["dbc"].items()) format.dbc.push_back(dbc.path());
-  format.gtfs = table["gtfs"].path_or({});
   format.entity_pattern = table["entity_pattern"].text_or("");
   source.raw = table["raw"].flag_or(!is_bus);
   source.vehicle = table["vehicle"].text_or(is_bus ? agent.gateway : "");
@@ -78,7 +78,8 @@ SourcePlan read_source(const Config& table, const Settings& agent) {
   const Transport& transport = choose_transport(table);
   SourcePlan plan{.settings = source, .transport = transport.key};
   plan.parser = located(table, [&] { return formats::make_parser(format); });
-  plan.start = transport.configure(table, source);
+  plan.start = with_schedule(table, source, agent.buffer.path.parent_path(),
+                             transport.configure(table, source));
   return plan;
 }
 

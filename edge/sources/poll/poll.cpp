@@ -47,14 +47,6 @@ Duration retry_after(const net::Fields& headers) {
   return std::clamp(wait, Duration::zero(), longest_retry_after);
 }
 
-/// The headers that ask for a reply only if it differs from this one.
-net::Fields conditions_from(const net::Fields& headers) {
-  if (const auto tag = net::find_field(headers, "ETag"))
-    return {{"If-None-Match", std::string(*tag)}};
-  const auto date = net::find_field(headers, "Last-Modified");
-  return date ? net::Fields{{"If-Modified-Since", std::string(*date)}} : net::Fields();
-}
-
 /// Each endpoint has its own schedule, and at most one request under way.
 class Poller final : public Source {
  public:

@@ -48,11 +48,6 @@ std::string_view authority_of(std::string_view url) {
   return url.substr(0, url.find_first_of("/?#"));
 }
 
-std::string_view host_and_port_of(std::string_view url) {
-  const std::string_view authority = authority_of(url);
-  return authority.substr(authority.rfind('@') + 1);
-}
-
 /// Credentials that were written into the configuration itself, as far as names give them away.
 std::vector<std::string> literal_credentials(std::string_view url, const net::Fields& headers) {
   std::vector<std::string> found;
@@ -113,6 +108,18 @@ std::vector<std::string> read_vehicles(const Config& list) {
 }
 
 }  // namespace
+
+std::string_view host_and_port_of(std::string_view url) {
+  const std::string_view authority = authority_of(url);
+  return authority.substr(authority.rfind('@') + 1);
+}
+
+net::Fields conditions_from(const net::Fields& headers) {
+  if (const auto tag = net::find_field(headers, "ETag"))
+    return {{"If-None-Match", std::string(*tag)}};
+  const auto date = net::find_field(headers, "Last-Modified");
+  return date ? net::Fields{{"If-Modified-Since", std::string(*date)}} : net::Fields();
+}
 
 PollRequests::PollRequests(const Config& table, const SourceSettings& source)
     : timeout_(table["timeout"].duration_or(std::chrono::seconds(30))),

@@ -45,4 +45,10 @@ class PollRequests {
   std::filesystem::path ca_;
 };
 
+/// What may be said of a URL in a message.
+std::string_view host_and_port_of(std::string_view url);
+
+/// The headers that ask for a reply only if it differs from this one.
+net::Fields conditions_from(const net::Fields& headers);
+
 }  // namespace waybill::edge
