@@ -57,7 +57,7 @@ class Screen {
         passage_(passage),
         admission_(passage.enrolment, passage.provenance, batch) {}
 
-  void operator()(std::vector<Reject>& rejects) const {
+  void operator()(std::vector<Reject>& rejects) {
     for (Reject& reject : rejects) {
       DeadLetter letter = letter_of(DeadLetter::Kind::reject, batch_, run_, reject.stamp);
       letter.vehicle_id = std::move(reject.vehicle_id);
@@ -133,7 +133,9 @@ void route(Batch batch, RunId run, const Passage& passage) {
 void unpack_shipment(const wire::Shipment& shipment, const Passage& passage, Ledger& ledger) {
   const auto& [gateway, received_at, pass] = passage.provenance;
   for (const wire::RunState& state : shipment.manifest) {
-    ledger[{gateway, state.run}].note(state, received_at);
+    RunLedger& run = ledger[{gateway, state.run}];
+    run.note(state, received_at);
+    if (shipment.whole_manifest) run.note_roll_call(received_at);
   }
   for (const wire::Parcel& parcel : shipment.parcels) {
     RunLedger& run = ledger[{gateway, parcel.run}];

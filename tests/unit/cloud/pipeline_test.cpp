@@ -156,6 +156,22 @@ TEST_CASE_METHOD(UnpackBench, "a refused reading is a dead letter that can be re
   CHECK(tally.duplicates == 1);
 }
 
+TEST_CASE_METHOD(UnpackBench, "a reject is a dead letter with its own bytes", "[unpack]") {
+  enrolment.feeds = {"*"};
+  const Reject reject{"why", "line 2", "\xff{", "V1", {4, now}};
+  unpack({*wire::pack(the_run, {"feed", "ford", {.rejects = {reject}}})});
+  CHECK(letters() == std::vector{wire::DeadLetter{.run = the_run,
+                                                  .number = 4,
+                                                  .source = "feed",
+                                                  .format = "ford",
+                                                  .vehicle_id = "V1",
+                                                  .reason = "why",
+                                                  .place = "line 2",
+                                                  .payload = "\xff{",
+                                                  .accepted_at = now}});
+  CHECK(tally.rejects == 1);
+}
+
 TEST_CASE_METHOD(UnpackBench, "impossible and unknown times are dead letters", "[unpack]") {
   Reading fast_clock = reading("V", now + 24h);
   fast_clock.stamp.accepted_at = now + 24h;
