@@ -1,10 +1,12 @@
 #include "cloud/commands.hpp"
 
 #include "cloud/admin/audit.hpp"
+#include "cloud/admin/rebuild.hpp"
 #include "cloud/admin/run.hpp"
 #include "cloud/admin/setup.hpp"
 #include "cloud/admin/status.hpp"
 #include "cloud/enrolment/gateway.hpp"
+#include "cloud/geofences/command.hpp"
 #include "cloud/stack/up.hpp"
 
 namespace waybill::cloud {
@@ -16,6 +18,8 @@ void define_commands(Command program) {
   define_gateway(program);
   define_status(program);
   define_audit(program);
+  define_geofence(program);
+  define_rebuild(program);
 }
 
 }  // namespace waybill::cloud

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <thread>
 
+#include "cloud/detect/detection.hpp"
 #include "cloud/enrolment/broker.hpp"
 #include "cloud/storage/kafka.hpp"
 #include "cloud/storage/migrations.hpp"
@@ -86,6 +87,7 @@ void set_up_database(const Settings& settings) {
   migrate(db);
   db.execute("UPDATE freshness SET delayed_after = $1, stale_after = $2",
              {settings.freshness.delayed_after, settings.freshness.stale_after});
+  publish_rules(db, settings.file);
 }
 
 void set_up_topics(const KafkaSettings& settings) {

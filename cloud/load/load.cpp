@@ -1,5 +1,6 @@
 #include "cloud/load/load.hpp"
 
+#include "cloud/detect/detection.hpp"
 #include "cloud/load/dead_letter_store.hpp"
 #include "cloud/load/live_view.hpp"
 #include "cloud/load/reading_batch.hpp"
@@ -23,8 +24,6 @@ double seconds(Duration duration) {
 
 class Load : public Stage {
  public:
-  explicit Load([[maybe_unused]] const Settings& settings) {}
-
   void process(const Turn& turn) override {
     std::vector<std::pair<Provenance, const kafka::Message*>> latest;
     for (const kafka::Message& message : turn.messages) {
@@ -81,7 +80,7 @@ class Load : public Stage {
       }
     }
     const std::size_t stored = store_.store(db, tracks, pass_);
-    // Detection takes `tracks` and `pass_` here, in the same transaction.
+    detection_.update(db, tracks, pass_);
     measure(tracks, count, stored);
   }
 
@@ -157,6 +156,7 @@ class Load : public Stage {
   Pass pass_ = Pass::first;  ///< Of all that `readings_` and `live_` hold.
   ReadingBatch readings_;
   ReadingStore store_;
+  Detection detection_;
   LiveView live_;
   std::vector<DeadLetterRow> letters_;
   std::size_t letter_bytes_ = 0;
@@ -174,10 +174,20 @@ class Load : public Stage {
 }  // namespace
 
 void run_load(const Settings& settings, std::stop_token stop) {
+  // Once only: a later rebalance must not undo rules that another process has published since.
+  bool has_published = false;
+  const auto make = [&] {
+    if (!has_published) {
+      pg::Connection db(settings.postgres_url);
+      publish_rules(db, settings.file);
+      has_published = true;
+    }
+    return std::make_unique<Load>();
+  };
   run_stage(settings,
             {.name = "load",
              .topics = {topics::telemetry, topics::dlq, topics::live},
-             .make = [&] { return std::make_unique<Load>(settings); },
+             .make = make,
              .max_bytes = std::size_t{16} << 20,
              .max_messages = 100'000},
             stop);

@@ -197,7 +197,8 @@ CREATE TABLE deliveries (
   last_error text
 );
 CREATE INDEX ON deliveries (alert);
-CREATE INDEX ON deliveries (channel, due_at) WHERE state = 'pending';
+CREATE INDEX ON deliveries (channel, due_at) WHERE message IS NULL;
+CREATE INDEX ON deliveries (channel, attempts, due_at) WHERE state = 'pending' AND message IS NOT NULL;
 CREATE INDEX ON deliveries (message) WHERE state = 'pending';
 CREATE INDEX ON deliveries (channel, composed_at);
 

@@ -4,7 +4,9 @@
 #include <set>
 
 #include "cloud/api/api_settings.hpp"
+#include "cloud/detect/rules.hpp"
 #include "cloud/enrolment/broker.hpp"
+#include "cloud/notify/notify_settings.hpp"
 #include "cloud/storage/kafka.hpp"
 #include "cloud/windows/window_settings.hpp"
 #include "shared/model/text.hpp"
@@ -18,6 +20,8 @@ namespace {
 void check_other_tables(const Config& file) {
   read_broker_settings(file);
   read_window_settings(file);
+  read_rules(file);
+  read_notify_settings(file, ChannelSecrets::skip);
   api::read_api_settings(file);
 }
 

@@ -5,6 +5,7 @@
 #include "cloud/api/api_stage.hpp"
 #include "cloud/bridge/bridge.hpp"
 #include "cloud/load/load.hpp"
+#include "cloud/notify/notify.hpp"
 #include "cloud/unpack/unpack.hpp"
 #include "cloud/windows/window_stage.hpp"
 
@@ -13,7 +14,8 @@ namespace waybill::cloud {
 std::span<const StageEntry> stage_table() {
   static const std::vector<StageEntry> table{
       {"bridge", run_bridge, true}, {"unpack", run_unpack, true}, {"load", run_load, true},
-      {"window", run_window, true}, {"api", run_api, true},
+      {"window", run_window, true}, {"api", run_api, true},       {"notify", run_notify, true},
+      {"api", run_api, true},
   };
   return table;
 }

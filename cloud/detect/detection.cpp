@@ -1,0 +1,87 @@
+#include "cloud/detect/detection.hpp"
+
+#include "cloud/detect/engine.hpp"
+#include "cloud/detect/postgres_journal.hpp"
+#include "shared/runtime/log.hpp"
+#include "shared/runtime/metrics.hpp"
+#include "shared/runtime/system.hpp"
+
+namespace waybill::cloud {
+namespace {
+
+Rulebook load_rulebook(pg::Connection& db) {
+  std::map<Time, RuleSet> rule_sets;
+  for (const pg::Row row : db.execute("SELECT set_at, rules FROM rule_sets")) {
+    rule_sets[row[0].time()] = read_rules(Config::parse(row[1].text(), "rule_sets"));
+  }
+  std::vector<Fence> fences;
+  for (const pg::Row row :
+       db.execute("SELECT id, feature, set_at, removed_at FROM geofence_shapes")) {
+    const auto geofences = read_geojson(row[1].text());
+    if (!geofences) {
+      log::error("geofence shape {} is left out: {}", row[0].text(), geofences.error().message);
+      continue;
+    }
+    fences.emplace_back(row[0].integer(), geofences->front(), row[2].time(),
+                        row[3].optional_time().value_or(Time::max()));
+  }
+  std::vector<Rebuild> rebuilds;
+  for (const pg::Row row : db.execute("SELECT vehicles, since, until, as_of FROM rebuilds")) {
+    rebuilds.push_back({row[0].string(), row[1].time(), row[2].time(), row[3].time()});
+  }
+  return Rulebook(std::move(rule_sets), std::move(fences), std::move(rebuilds));
+}
+
+}  // namespace
+
+Detection::Detection()
+    : engine_(std::make_unique<Engine>()), worker_(static_cast<std::int64_t>(random_id())) {}
+
+Detection::~Detection() = default;
+
+void Detection::update(pg::Connection& db, std::span<const TrackChange> changes, Pass pass) {
+  static const metrics::Counter recomputed(
+      "waybill_detect_recomputed_readings_total",
+      "Stored readings that went through the detectors again, for late data or after a restart");
+  if (changes.empty()) return;
+  catch_up(db);
+  PostgresJournal journal(db, pass == Pass::first ? Alerts::raise : Alerts::withhold);
+  recomputed.add(static_cast<double>(engine_->update(journal, changes)));
+
+  pg::Array revised(pg::Type::int4);
+  for (const TrackChange& change : changes) {
+    if (!change.revised.empty()) revised.int4(static_cast<std::int32_t>(change.track));
+  }
+  if (revised.empty()) return;
+  db.execute(R"(INSERT INTO recomputed_tracks SELECT unnest($1::int4[]), $2, pg_current_xact_id()
+                ON CONFLICT (track) DO UPDATE
+                SET worker = excluded.worker, changed_in = excluded.changed_in)",
+             {revised, worker_});
+}
+
+void Detection::catch_up(pg::Connection& db) {
+  const pg::Rows news = db.execute(
+      R"(SELECT changed_at, pg_current_snapshot(),
+                ARRAY(SELECT track FROM recomputed_tracks
+                      WHERE changed_in >= pg_snapshot_xmin($1) AND worker <> $2
+                        AND NOT pg_visible_in_snapshot(changed_in, $1))
+         FROM rule_changes)",
+      {snapshot_, worker_});
+  if (rules_changed_at_ != news[0][0].time()) engine_->set_rulebook(load_rulebook(db));
+  rules_changed_at_ = news[0][0].time();
+  snapshot_ = news[0][1].string();
+  for (const std::int64_t track : news[0][2].integers())
+    engine_->forget(static_cast<TrackId>(track));
+}
+
+void publish_rules(pg::Connection& db, const Config& file) {
+  pg::Transaction transaction(db);
+  const Time now = db.execute("SELECT change_rules()")[0][0].time();
+  const pg::Rows added = db.execute(
+      R"(INSERT INTO rule_sets SELECT $1, $2
+         WHERE $2::text IS DISTINCT FROM (SELECT rules FROM rule_sets ORDER BY set_at DESC LIMIT 1))",
+      {now, to_toml(read_rules(file))});
+  if (added.affected() > 0) transaction.commit();
+}
+
+}  // namespace waybill::cloud

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "cloud/load/tracks.hpp"
+#include "cloud/storage/postgres.hpp"
+#include "cloud/storage/topics.hpp"
+#include "shared/runtime/config.hpp"
+
+namespace waybill::cloud {
+
+class Engine;
+
+/// Events, trips and alerts, for the loader's transaction. A turn in which nothing happens costs
+/// one statement. It must be thrown away if a transaction that it worked in is rolled back.
+class Detection {
+ public:
+  Detection();
+  ~Detection();
+
+  /// The readings must be stored already, and their tracks locked. Only a first pass alerts.
+  void update(pg::Connection& db, std::span<const TrackChange> changes, Pass pass);
+
+ private:
+  /// Takes in what others have changed: rules, geofences, and the past of tracks.
+  void catch_up(pg::Connection& db);
+
+  std::unique_ptr<Engine> engine_;
+  std::int64_t worker_;
+  std::optional<Time> rules_changed_at_;
+  std::optional<std::string> snapshot_;  ///< What Postgres had committed at the last catch-up.
+};
+
+/// Puts the rules of waybill.toml in force from now on, for every loader, unless they are already.
+void publish_rules(pg::Connection& db, const Config& file);
+
+}  // namespace waybill::cloud

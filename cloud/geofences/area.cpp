@@ -1,0 +1,117 @@
+#include "cloud/geofences/area.hpp"
+
+#include <algorithm>
+
+namespace waybill::cloud {
+namespace {
+
+constexpr std::int64_t half_turn = 1'800'000'000;
+
+std::int64_t steps_in(double metres, double metres_in_a_degree) {
+  return static_cast<std::int64_t>(std::min(metres / metres_in_a_degree, 180.0) * 1e7) + 1;
+}
+
+Box box_around(Position centre, double metres) {
+  const double furthest_latitude = std::abs(centre.latitude()) + metres / metres_per_degree;
+  const std::int64_t tall = steps_in(metres, metres_per_degree);
+  const std::int64_t wide =
+      steps_in(metres, metres_per_degree_east(std::min(furthest_latitude, 89.999)));
+  return {centre.north - tall, centre.east - wide, centre.north + tall, centre.east + wide};
+}
+
+}  // namespace
+
+Area::Part::Part(const Polygon& polygon) : box{half_turn, half_turn, -half_turn, -half_turn} {
+  std::vector<Edge> edges;
+  double climb = 0;
+  for (const Ring& ring : polygon) {
+    for (std::size_t i = 1; i < ring.size(); ++i) {
+      const Position p = ring[i];
+      edges.push_back({ring[i - 1], p});
+      climb += std::abs(static_cast<double>(p.north) - ring[i - 1].north);
+      box = {std::min<std::int64_t>(box.south, p.north), std::min<std::int64_t>(box.west, p.east),
+             std::max<std::int64_t>(box.north, p.north), std::max<std::int64_t>(box.east, p.east)};
+    }
+  }
+  // An edge is filed in every band that it crosses. This many bands file each about twice.
+  const auto height = static_cast<double>(box.north - box.south);
+  bands.resize(1 +
+               static_cast<std::size_t>(static_cast<double>(edges.size()) * height / (climb + 1)));
+  for (const Edge& edge : edges) {
+    const auto [low, high] = std::minmax(edge.from.north, edge.to.north);
+    for (std::size_t band = band_of(low); band <= band_of(high); ++band)
+      bands[band].push_back(edge);
+  }
+}
+
+std::size_t Area::Part::band_of(std::int64_t north) const {
+  const std::int64_t offset = std::clamp(north, box.south, box.north) - box.south;
+  return static_cast<std::size_t>(offset * std::ssize(bands) / (box.north - box.south + 1));
+}
+
+// Counts the edges that a ray to the east crosses, so neither winding nor holes need any care.
+bool Area::Part::contains(Position position) const {
+  if (!box.contains(position)) return false;
+  const double north = position.north;
+  bool inside = false;
+  for (const auto& [from, to] : bands[band_of(position.north)]) {
+    if ((from.north > position.north) == (to.north > position.north)) continue;
+    const double share = (north - from.north) / (static_cast<double>(to.north) - from.north);
+    if (from.east + share * (static_cast<double>(to.east) - from.east) > position.east) {
+      inside = !inside;
+    }
+  }
+  return inside;
+}
+
+bool Area::Part::has_edge_within(Position position, double metres) const {
+  const Box near = box_around(position, metres);
+  if (near.south > box.north || near.north < box.south) return false;
+  const double scale_east = metres_per_degree_east(position.latitude());
+  for (std::size_t band = band_of(near.south); band <= band_of(near.north); ++band) {
+    for (const auto& [from, to] : bands[band]) {
+      const double x = (from.longitude() - position.longitude()) * scale_east;
+      const double y = (from.latitude() - position.latitude()) * metres_per_degree;
+      const double dx = (to.longitude() - from.longitude()) * scale_east;
+      const double dy = (to.latitude() - from.latitude()) * metres_per_degree;
+      const double along = std::clamp(-(x * dx + y * dy) / (dx * dx + dy * dy + 1e-12), 0.0, 1.0);
+      const double gap_x = x + along * dx;
+      const double gap_y = y + along * dy;
+      if (gap_x * gap_x + gap_y * gap_y <= metres * metres) return true;
+    }
+  }
+  return false;
+}
+
+Area::Area(const Geofence& geofence) : centre_(geofence.centre), radius_m_(geofence.radius_m) {
+  parts_.reserve(geofence.polygons.size());
+  for (const Polygon& polygon : geofence.polygons) parts_.emplace_back(polygon);
+}
+
+bool Area::contains(Position position) const {
+  if (parts_.empty()) return distance_m(centre_, position) <= radius_m_;
+  return std::ranges::any_of(parts_, [&](const Part& part) { return part.contains(position); });
+}
+
+bool Area::is_beyond(Position position, double metres) const {
+  if (parts_.empty()) return distance_m(centre_, position) > radius_m_ + metres;
+  return std::ranges::none_of(
+      parts_, [&](const Part& part) { return part.has_edge_within(position, metres); });
+}
+
+std::vector<Box> Area::boxes() const {
+  std::vector<Box> boxes;
+  boxes.reserve(parts_.size() + 2);
+  for (const Part& part : parts_) boxes.push_back(part.box);
+  if (!parts_.empty()) return boxes;
+
+  const Box box = box_around(centre_, radius_m_);
+  for (const std::int64_t turn : {-2 * half_turn, std::int64_t{0}, 2 * half_turn}) {
+    const std::int64_t west = std::max(box.west + turn, -half_turn);
+    const std::int64_t east = std::min(box.east + turn, half_turn);
+    if (west <= east) boxes.push_back({box.south, west, box.north, east});
+  }
+  return boxes;
+}
+
+}  // namespace waybill::cloud
