@@ -62,6 +62,8 @@ void Sampler::move_to(Time start, std::vector<Reading>& out) {
   }
   if (start_ && start < *start_) brakes_ = BrakeKeeper(rules_->brake_ms2);
   start_ = start;
+  for (Channel& channel : signals_) channel.first.reset();
+  for (auto& [name, channel] : extra_) channel.first.reset();
 }
 
 void Sampler::send_step(std::vector<Reading>& out) {
@@ -120,10 +122,9 @@ void Sampler::send(Time start, Repeats repeats, std::vector<Reading>& out) {
 
 std::optional<Sampler::Sample> Sampler::take_due(Channel& channel, Time start,
                                                  Repeats repeats) const {
-  std::optional<Sample> sample = std::exchange(channel.first, std::nullopt);
-  const bool fresh = sample.has_value();
-  if (!fresh && still_holds(channel, start)) sample = channel.latest;
-  if (!sample) return std::nullopt;
+  const bool fresh = channel.first && start == start_;
+  if (!fresh && !still_holds(channel, start)) return std::nullopt;
+  const std::optional<Sample>& sample = fresh ? channel.first : channel.latest;
 
   if (channel.sent) {
     const SamplingRule& rule = *channel.rule;

@@ -60,7 +60,7 @@ Reading* CanParser::take(const can::Frame& frame, Time at, const Context& contex
       add_extra(value, extra);
     } else if (!set_signal(value, signals)) {
       leave_out(out, [&] {
-        return fmt::format("{} of {} in frame {:X} is out of range", info(*signal).name,
+        return fmt::format("{} of {:g} in frame {:X} is out of range", info(*signal).name,
                            value.number, frame.id);
       });
     } else if (!is_wanted(value, at)) {

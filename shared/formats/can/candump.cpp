@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <iterator>
 
 #include "shared/model/text.hpp"
@@ -52,22 +53,35 @@ std::string_view take_word(std::string_view& rest) {
 /// Returns how many digits it took.
 template <unsigned Base>
 std::size_t take_digits(std::string_view& rest, std::size_t most, std::uint64_t& number) {
+  const std::string_view text = rest.substr(0, most);
+  std::uint64_t value = number;
   std::size_t count = 0;
-  for (; count < most && count < rest.size() && hex_value(rest[count]) < Base; ++count) {
-    number = number * Base + hex_value(rest[count]);
+  for (; count < text.size() && hex_value(text[count]) < Base; ++count) {
+    value = value * Base + hex_value(text[count]);
   }
+  number = value;
   rest.remove_prefix(count);
   return count;
 }
 
-bool take_byte(std::string_view& rest, Frame& frame) {
-  if (rest.size() < 2 || frame.size == max_frame_bytes) return false;
-  const unsigned high = hex_value(rest[0]);
-  const unsigned low = hex_value(rest[1]);
-  if ((high | low) == not_hex) return false;
-  frame.data[frame.size++] = static_cast<std::uint8_t>(high << 4 | low);
-  rest.remove_prefix(2);
-  return true;
+/// Takes bytes in hexadecimal, each perhaps followed by `separator`, up to `most` of them.
+void take_bytes(std::string_view& rest, char separator, std::size_t most, Frame& frame) {
+  const char* at = rest.data();
+  const char* const end = at + rest.size();
+  std::size_t size = 0;
+  while (size < most && end - at >= 2) {
+    const unsigned high = hex_value(at[0]);
+    const unsigned low = hex_value(at[1]);
+    if ((high | low) == not_hex) {
+      if (at[0] != separator) break;
+      ++at;
+      continue;
+    }
+    frame.data[size++] = static_cast<std::uint8_t>(high << 4 | low);
+    at += 2;
+  }
+  frame.size = static_cast<std::uint8_t>(size);
+  rest = {at, end};
 }
 
 /// Takes `seconds.fraction)`.
@@ -92,9 +106,9 @@ bool read_logged_data(std::string_view rest, CandumpLine& out) {
   const bool fd = take(rest, '#');
   std::uint64_t flags = 0;
   if (fd && take_digits<16>(rest, 1, flags) == 0) return false;
-  while (take_byte(rest, out.frame)) take(rest, '.');
+  take_bytes(rest, '.', fd ? max_frame_bytes : 8, out.frame);
   // A `_` brings the length code, and a space the direction.
-  return (fd || out.frame.size <= 8) && (rest.empty() || rest[0] == '_' || is_space(rest[0]));
+  return rest.empty() || rest[0] == '_' || is_space(rest[0]);
 }
 
 /// What follows the id on screen: `[size]` and bytes.
@@ -104,7 +118,7 @@ bool read_shown_data(std::string_view rest, CandumpLine& out) {
   if (!take(rest, '[') || take_digits<10>(rest, 2, size) == 0 || !take(rest, ']')) return false;
   skip_spaces(rest);
   if (rest.starts_with("remote")) out.has_data = false;
-  while (out.frame.size < size && take_byte(rest, out.frame)) skip_spaces(rest);
+  take_bytes(rest, ' ', std::min<std::size_t>(size, max_frame_bytes), out.frame);
   return out.frame.size == size || !out.has_data;
 }
 

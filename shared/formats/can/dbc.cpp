@@ -174,7 +174,7 @@ class Reader {
     const std::int64_t id = in.integer();
     Field* field = field_of(id, in.word());
     while (field != nullptr && !in.at_end()) {
-      const std::int64_t raw = in.integer();
+      const std::int64_t raw = field->as_raw(in.integer());
       std::string label = in.string();
       if (!in.failed() && label.size() <= max_extra_text_bytes) field->labels[raw] = label;
     }

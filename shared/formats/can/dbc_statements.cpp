@@ -27,9 +27,11 @@ std::string to_utf8(const std::string& bytes) {
 
 /// Whether a line of a comment is its last. Comments span lines, and not every tool escapes the
 /// quotes in them or writes the semicolon.
-bool ends_comment(std::string_view line, std::string_view comment) {
-  if (line.ends_with(';')) return trim(line.substr(0, line.size() - 1)).ends_with('"');
-  return line.ends_with('"') && std::ranges::count(comment, '"') == 2;
+bool ends_comment(std::string_view line, std::ptrdiff_t quotes_so_far) {
+  const std::size_t last_quote = line.rfind('"');
+  if (last_quote == std::string_view::npos) return false;
+  const std::string_view after = trim(line.substr(last_quote + 1));
+  return after == ";" || (quotes_so_far % 2 == 0 && (after.empty() || after.starts_with(';')));
 }
 
 }  // namespace
@@ -96,7 +98,7 @@ bool Statement::at_end() {
 std::vector<Statement> split_statements(std::string_view text) {
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
   std::vector<Statement> statements;
-  const char* comment = nullptr;  // Where the open comment began.
+  std::ptrdiff_t quotes = 0;  // In the comment that is open.
   for (std::size_t number = 1; !text.empty(); ++number) {
     const std::size_t end = std::min(text.find_first_of("\r\n"), text.size());
     const std::string_view line = trim(text.substr(0, end));
@@ -106,11 +108,9 @@ std::vector<Statement> split_statements(std::string_view text) {
 
     const char* line_end = line.data() + line.size();
     const std::string_view keyword = Statement(line, number).word();
-    if (comment == nullptr && keyword == "CM_" && line.find('"') != std::string_view::npos) {
-      comment = line.data();
-    }
-    if (comment != nullptr) {
-      if (ends_comment(line, {comment, line_end})) comment = nullptr;
+    if (quotes > 0 || keyword == "CM_") {
+      quotes += std::ranges::count(line, '"');
+      if (ends_comment(line, quotes)) quotes = 0;
     } else if (!statements.empty() && statements.back().text().starts_with("VAL_ ") &&
                !statements.back().text().ends_with(';') && !keyword.ends_with('_')) {
       // A long value table goes on over several lines.

@@ -49,11 +49,14 @@ bool is_on_interface(const Binding& binding, const Frame& frame) {
   return binding.interface.empty() || binding.interface == frame.interface;
 }
 
-/// Nothing if the frame lacks the field, or J1939 says that it holds no value.
-std::optional<std::int64_t> raw_of(FieldRef from, const Frame& frame) {
-  const std::optional<std::int64_t> raw = from.message->raw(*from.field, frame);
-  if (raw && from.message->j1939 && j1939::is_reserved(*from.field, *raw)) return std::nullopt;
-  return raw;
+bool is_reserved(FieldRef from, std::int64_t raw) {
+  return from.message->j1939 && j1939::is_reserved(*from.field, raw);
+}
+
+bool is_plain(const Binding& binding) {
+  return !binding.signal && !binding.validity && !binding.from.message->j1939 &&
+         binding.interface.empty() && binding.missing.empty() && binding.values.empty() &&
+         binding.conversion.scale == 1 && binding.conversion.offset == 0;
 }
 
 bool is_in_range(const Field& field, double number) {
@@ -80,9 +83,12 @@ Decoder::Decoder(const FormatOptions& options) : messages_(load_messages(options
                                     ? index_of(*binding.signal)
                                     : extra_channels.emplace(binding.extra, unused).first->second;
     const bool valid = !binding.validity;
-    outputs_.push_back({std::move(binding), channel, valid});
+    const bool plain = is_plain(binding);
+    outputs_.push_back({std::move(binding), channel, valid, plain});
   }
   last_frame_.resize(catalogue.size() + extra_channels.size());
+  values_.resize(channels() + 1);
+  standard_routes_.resize(max_standard_id + 1);
   add_routes();
 }
 
@@ -102,75 +108,91 @@ Decoder::Route& Decoder::route_for(const Message& message) {
   const std::uint32_t kind = message.j1939 ? pgn_key : message.extended ? extended_key : 0;
   const auto [route, is_new] = routes_.try_emplace(kind | (message.id & mask));
   if (is_new) filters_.push_back({message.id & mask, mask, message.extended});
+  if (!message.extended) standard_routes_[message.id] = &route->second;
   return route->second;
 }
 
 std::span<const Value> Decoder::decode(const Frame& frame) {
-  values_.clear();
+  count_ = 0;
   ++frames_;
-  const auto follow_key = [&](std::uint32_t key) {
-    if (const auto route = routes_.find(key); route != routes_.end()) follow(route->second, frame);
-  };
-  follow_key(frame.extended ? extended_key | frame.id : frame.id);
-  if (frame.extended) follow_key(pgn_key | (frame.id & j1939::pgn_mask(frame.id)));
+  if (frame.extended) {
+    for (const std::uint32_t key :
+         {extended_key | frame.id, pgn_key | (frame.id & j1939::pgn_mask(frame.id))}) {
+      if (const auto found = routes_.find(key); found != routes_.end())
+        follow(found->second, frame);
+    }
+  } else if (const Route* route = standard_routes_[frame.id & max_standard_id]) {
+    follow(*route, frame);
+  }
   if (!obd_bindings_.empty() && obd::is_reply(frame)) add_obd_reply(frame);
-  return values_;
+  return {values_.data(), count_};
 }
 
 void Decoder::follow(const Route& route, const Frame& frame) {
+  for (Output* output : route.validates) validate(*output, frame);
+
   // A J1939 DBC may describe one PGN once per sender. Then the frame's own sender is meant.
   const auto is_own = [&](const Output* output) {
-    const Message& message = *output->binding.from.message;
-    return (message.id & 0xFF) == (frame.id & 0xFF) &&
-           output->binding.rank < rank_of(Supplier::j1939);
+    return !output->binding.signal && ((output->binding.from.message->id ^ frame.id) & 0xFF) == 0;
   };
   const bool has_own = frame.extended && std::ranges::any_of(route.outputs, is_own);
 
-  for (Output* output : route.validates) {
-    if (!is_on_interface(output->binding, frame)) continue;
-    const Validity& validity = *output->binding.validity;
-    const std::optional<std::int64_t> raw = raw_of(validity.from, frame);
-    if (!raw && validity.from.message != output->binding.from.message &&
-        validity.from.field->selector) {
-      continue;  // Another page of a multiplexed message.
-    }
-    output->valid = raw && (validity.valid.empty() ? *raw != 0 : contains(validity.valid, *raw));
-  }
   for (const Output* output : route.outputs) {
-    const Binding& binding = output->binding;
-    if (!output->valid || !is_on_interface(binding, frame)) continue;
-    if (has_own && !binding.signal && !is_own(output)) continue;
-    const std::optional<std::int64_t> raw = raw_of(binding.from, frame);
-    if (!raw || contains(binding.missing, *raw)) continue;
-
-    Value value{&binding, output->channel, binding.rank, *raw, binding.from.field->value_of(*raw)};
-    if (binding.from.message->j1939) value.rank |= frame.id & 0xFF;
-    if (!binding.values.empty()) {
-      const auto listed = binding.values.find(*raw);
-      if (listed == binding.values.end()) continue;
-      value.number = listed->second;
-    } else if (binding.signal) {
-      value.out_of_range = !is_in_range(*binding.from.field, value.number);
-    }
-    value.number = binding.conversion(value.number);
-    if (std::isfinite(value.number)) add(value);
+    const auto [message, field] = output->binding.from;
+    if (!message->holds(*field, frame)) continue;
+    if (has_own && !output->binding.signal && !is_own(output)) continue;
+    const std::int64_t raw = field->raw_in(frame);
+    Value& value = values_[count_];
+    value = {&output->binding, output->channel, output->binding.rank, raw, field->value_of(raw)};
+    if ((output->plain || refine(*output, frame, value)) && std::isfinite(value.number))
+      keep_value();
   }
+}
+
+void Decoder::validate(Output& output, const Frame& frame) {
+  if (!is_on_interface(output.binding, frame)) return;
+  const auto& [from, valid] = *output.binding.validity;
+  if (from.message->holds(*from.field, frame)) {
+    const std::int64_t raw = from.field->raw_in(frame);
+    output.valid = !is_reserved(from, raw) && (valid.empty() ? raw != 0 : contains(valid, raw));
+  } else if (!from.field->selector) {  // Else this is merely another page of the message.
+    output.valid = false;
+  }
+}
+
+bool Decoder::refine(const Output& output, const Frame& frame, Value& value) {
+  const Binding& binding = output.binding;
+  if (!output.valid || !is_on_interface(binding, frame) || is_reserved(binding.from, value.raw) ||
+      contains(binding.missing, value.raw)) {
+    return false;
+  }
+  if (binding.from.message->j1939) value.rank |= frame.id & 0xFF;
+  if (!binding.values.empty()) {
+    const auto listed = binding.values.find(value.raw);
+    if (listed == binding.values.end()) return false;
+    value.number = listed->second;
+  } else if (binding.signal) {
+    value.out_of_range = !is_in_range(*binding.from.field, value.number);
+  }
+  value.number = binding.conversion(value.number);
+  return true;
 }
 
 void Decoder::add_obd_reply(const Frame& frame) {
   const Signals signals = obd::read_reply(frame);
   for (const Binding& binding : obd_bindings_) {
     if (const std::optional<double> number = signals.get(*binding.signal)) {
-      add({.binding = &binding,
-           .channel = index_of(*binding.signal),
-           .rank = rank_of(Supplier::obd) | (frame.id & 0xFF),
-           .number = *number});
+      values_[count_] = {.binding = &binding,
+                         .channel = index_of(*binding.signal),
+                         .rank = rank_of(Supplier::obd) | (frame.id & 0xFF),
+                         .number = *number};
+      keep_value();
     }
   }
 }
 
-void Decoder::add(const Value& value) {
-  if (std::exchange(last_frame_[value.channel], frames_) != frames_) values_.push_back(value);
+void Decoder::keep_value() {
+  if (std::exchange(last_frame_[values_[count_].channel], frames_) != frames_) ++count_;
 }
 
 }  // namespace waybill::formats::can

@@ -43,7 +43,8 @@ class Decoder {
   struct Output {
     Binding binding;
     std::size_t channel = 0;
-    bool valid = true;  ///< What its validity field last said.
+    bool valid = true;   ///< What its validity field last said.
+    bool plain = false;  ///< The field's number is the value, with nothing to check or convert.
   };
   /// What to do with the frames of one id or PGN.
   struct Route {
@@ -54,16 +55,22 @@ class Decoder {
   void add_routes();
   Route& route_for(const Message& message);
   void follow(const Route& route, const Frame& frame);
+  static void validate(Output& output, const Frame& frame);
+  /// Applies the binding's rules to a value, and says whether it stands.
+  static bool refine(const Output& output, const Frame& frame, Value& value);
   void add_obd_reply(const Frame& frame);
-  void add(const Value& value);
+  /// Keeps `values_[count_]`, unless the frame has given its channel a value already.
+  void keep_value();
 
   std::vector<Message> messages_;
   std::vector<Output> outputs_;
   std::vector<Binding> obd_bindings_;  ///< Empty unless the built-in signals are read.
   std::unordered_map<std::uint32_t, Route> routes_;
+  std::vector<const Route*> standard_routes_;  ///< By id, which is quicker than a hash.
   std::vector<Filter> filters_;
 
-  std::vector<Value> values_;
+  std::vector<Value> values_;  ///< Room for every channel and one more.
+  std::size_t count_ = 0;
   std::uint64_t frames_ = 0;
   std::vector<std::uint64_t> last_frame_;  ///< By channel, the last frame that gave it a value.
 };

@@ -63,11 +63,7 @@ std::vector<std::int64_t> raw_values(const Config& key, const std::string& text,
   std::int64_t number = 0;
   const auto read =
       std::from_chars(text.data() + (hexadecimal ? 2 : 0), end, number, hexadecimal ? 16 : 10);
-  if (read.ec == std::errc() && read.ptr == end) {
-    if (field.encoding != Encoding::signed_integer) return {number};
-    const unsigned unused = 64 - field.bits;  // So that 0xFFFF and -1 both name all ones.
-    return {number << unused >> unused};
-  }
+  if (read.ec == std::errc() && read.ptr == end) return {field.as_raw(number)};
   std::vector<std::int64_t> found;
   std::vector<std::string_view> labels;
   for (const auto& [raw, label] : field.labels) {

@@ -1,6 +1,10 @@
 #pragma once
 
+#include <endian.h>
+
+#include <bit>
 #include <cstdint>
+#include <cstring>
 #include <map>
 #include <optional>
 #include <string>
@@ -51,8 +55,35 @@ struct Field {
   std::optional<std::size_t> selector;
   std::vector<Range> selected_by;  ///< The multiplexer's raw values that it is present for.
 
+  /// Precondition: the field lies within the frame.
+  std::int64_t raw_in(const Frame& frame) const {
+    const std::uint8_t* bytes = &frame.data[first_bit / 8];
+    const unsigned shift = first_bit % 8;
+    const unsigned unused = 64 - bits;
+    const std::uint64_t ninth = bytes[8];  // A field that is not aligned can span nine bytes.
+    std::uint64_t word = 0;
+    std::memcpy(&word, bytes, sizeof word);
+    // This brings the field to the top of the word.
+    word = order == ByteOrder::big
+               ? be64toh(word) << shift | ninth >> (8 - shift)
+               : (le64toh(word) >> shift | ninth << 56 << (8 - shift)) << unused;
+    if (encoding == Encoding::signed_integer) return static_cast<std::int64_t>(word) >> unused;
+    return static_cast<std::int64_t>(word >> unused);
+  }
+
   /// The number that a raw value stands for. A float field can give NaN or infinity.
-  double value_of(std::int64_t raw) const;
+  double value_of(std::int64_t raw) const {
+    if (encoding == Encoding::ieee_float) {
+      return scaling(bits == 32 ? std::bit_cast<float>(static_cast<std::uint32_t>(raw))
+                                : std::bit_cast<double>(raw));
+    }
+    const bool is_huge = bits == 64 && encoding == Encoding::unsigned_integer;
+    return scaling(is_huge ? static_cast<double>(static_cast<std::uint64_t>(raw))
+                           : static_cast<double>(raw));
+  }
+
+  /// The raw value that a user means by `written`: in a signed byte, 255 is -1.
+  std::int64_t as_raw(std::int64_t written) const;
 };
 
 struct Message {
@@ -63,8 +94,13 @@ struct Message {
   unsigned size = 0;
   std::vector<Field> fields;
 
-  /// Nothing if the frame ends before the field does, or a multiplexer selects other fields.
-  std::optional<std::int64_t> raw(const Field& field, const Frame& frame) const;
+  /// False if the frame ends before the field does, or a multiplexer selects other fields.
+  bool holds(const Field& field, const Frame& frame) const {
+    return field.first_bit + field.bits <= frame.size * 8U &&
+           (!field.selector || is_selected(field, frame));
+  }
+  /// Precondition: the field has a multiplexer.
+  bool is_selected(const Field& field, const Frame& frame) const;
 };
 
 }  // namespace waybill::formats::can
