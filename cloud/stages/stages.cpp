@@ -14,8 +14,7 @@ namespace waybill::cloud {
 std::span<const StageEntry> stage_table() {
   static const std::vector<StageEntry> table{
       {"bridge", run_bridge, true}, {"unpack", run_unpack, true}, {"load", run_load, true},
-      {"window", run_window, true}, {"api", run_api, true},       {"notify", run_notify, true},
-      {"api", run_api, true},
+      {"window", run_window, true}, {"notify", run_notify, true}, {"api", run_api, true},
   };
   return table;
 }

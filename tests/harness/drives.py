@@ -2,6 +2,7 @@
 
 import json
 from datetime import UTC, datetime, timedelta
+from itertools import product
 
 from harness.programs import ROOT, run
 from harness.waiting import wait_until
@@ -51,6 +52,8 @@ def simulate(folder, *args):
     lines = [json.loads(line) for line in truth.read_text().splitlines()]
     readings = [line for line in lines if line["kind"] == "reading"]
     events = [line for line in lines if line["kind"] == "event"]
+    for event, key in product(events, ["started_at", "ended_at"]):
+        event[key] = datetime.fromisoformat(event[key]) if key in event else None
     return payloads, readings, events, json.loads(fences.read_text())
 
 

@@ -83,29 +83,34 @@ def compare_with_truth(stack, agent, folder, *fleet):
         assert agent.post(maker, "\n".join(lines).encode()).status == 202
     wait_for_readings(stack, prefix + "%", len(readings))
 
-    found = defaultdict(list)
+    # What begins in the last moments has no time to outlast a dwell, so neither side counts it.
+    cutoff = datetime.fromisoformat(readings[-1]["measured_at"]) - timedelta(seconds=45)
     trips = [trip | {"type": "trip"} for trip in trips_of(stack, prefix + "%")]
-    for event in events_of(stack, prefix + "%") + trips:
-        found[event["vehicle_id"], event["type"]].append(event)
+    found = events_of(stack, prefix + "%") + trips
+    fuel = {
+        (r["vehicle_id"], datetime.fromisoformat(r["measured_at"])): r["fuel_pct"] for r in readings
+    }
 
-    def is_near(true_time, time, seconds):
-        if not (true_time and time):
-            return not (true_time or time)
-        return abs((datetime.fromisoformat(true_time) - time).total_seconds()) <= seconds
+    def is_same(true, event):
+        if (true["vehicle_id"], true["type"]) != (event["vehicle_id"], event["type"]):
+            return False
+        # An exit is dated at the margin, which takes a few seconds to reach.
+        slack = timedelta(seconds=6 if true["type"] == "geofence_exit" else 3)
+        start, end = true["started_at"], true["ended_at"]
+        if bool(end) != bool(event["ended_at"]) or (end and abs(end - event["ended_at"]) > slack):
+            return False
+        if true["type"] == "low_fuel":  # A parked vehicle's gauge can sit on the threshold.
+            levels = [fuel[true["vehicle_id"], time] for time in (start, event["started_at"])]
+            return abs(levels[0] - levels[1]) < 0.2
+        return abs(start - event["started_at"]) <= slack
 
     missed = []
     for true in truth:
-        # Noise moves the moment at which a slowly falling gauge passes its threshold.
-        slack = {"low_fuel": 180, "geofence_exit": 6}.get(true["type"], 3)
-        candidates = found[true["vehicle_id"], true["type"]]
-        for event in candidates:
-            ends_alike = is_near(true.get("ended_at"), event["ended_at"], slack)
-            if is_near(true["started_at"], event["started_at"], slack) and ends_alike:
-                candidates.remove(event)
-                break
+        if event := next((event for event in found if is_same(true, event)), None):
+            found.remove(event)
         else:
             missed.append(true)
-    invented = [event for events in found.values() for event in events]
+    missed, invented = ([e for e in side if e["started_at"] < cutoff] for side in (missed, found))
     assert not missed + invented, f"missed {missed}, and invented {invented}"
     return Counter(event["type"] for event in truth)
 

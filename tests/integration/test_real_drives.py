@@ -2,6 +2,12 @@
 
 import csv
 import json
+import math
+from collections import Counter
+from datetime import timedelta
+from itertools import pairwise
+
+import pytest
 
 from harness import ROOT, run, unique
 from harness.drives import CANONICAL, events_of, trips_of, wait_for_readings
@@ -38,36 +44,49 @@ def with_times(file, folder):
     return folder / file.name
 
 
-def test_look(stack, gateway, samples, tmp_path):
-    agent = gateway([CANONICAL], extra='[uplink]\ninterval = "20ms"')
-    traces = samples / "traces"
-    files = [
-        (traces / "obd2-gnss-drive.csv", "obd2-gnss-drive"),
-        (traces / "envirocar/track_1.json", "envirocar"),
-        (with_times(traces / "truck-fms-vss.csv", tmp_path), "truck-fms-vss"),
-    ]
-    files += [(f, "twizy") for f in sorted(traces.glob("twizy/*.csv"))]
-    for file, mapping in files:
-        v = load(stack, agent, file, mapping)
-        print(
-            "==",
-            v,
-            stack.sql(
-                "select min(measured_at)::text a, max(measured_at)::text b, max(speed_kph) s, max(odometer_km)-min(odometer_km) odo, (select sum(d) from (select 111.195*sqrt((latitude-lag(latitude) over w)^2+((longitude-lag(longitude) over w)*cos(radians(latitude)))^2) d from api.readings where vehicle_id=%s and latitude is not null window w as (order by measured_at)) x) gps from api.readings where vehicle_id=%s",
-                [v, v],
-            ),
-        )
-        for t in trips_of(stack, v):
-            print("  trip", *[str(x) for x in list(t.values())[3:11]])
-        for e in events_of(stack, v):
-            print("  ", e["type"], e["started_at"], e["ended_at"], e["details"])
-            print(
-                "      ",
-                [
-                    r["speed_kph"]
-                    for r in stack.sql(
-                        "select speed_kph from api.readings where vehicle_id=%s and speed_kph is not null and measured_at between %s - interval '6s' and %s + interval '5s' order by measured_at",
-                        [v, e["started_at"], e["started_at"]],
-                    )
-                ],
-            )
+@pytest.fixture
+def agent(samples, gateway):
+    return gateway([CANONICAL], extra='[uplink]\ninterval = "20ms"')
+
+
+def path_km(stack, vehicle):
+    """The length of the line through its positions, which trips do not use."""
+    rows = [row for row in stack.readings(vehicle) if row["latitude"] is not None]
+    east = math.cos(math.radians(rows[0]["latitude"]))
+    points = [(row["latitude"], row["longitude"] * east) for row in rows]
+    return 111.195 * sum(math.dist(a, b) for a, b in pairwise(points))
+
+
+def test_two_calm_car_drives_are_a_trip_each_and_no_event(agent, stack, samples):
+    drives = {"obd2-gnss-drive": "obd2-gnss-drive.csv", "envirocar": "envirocar/track_1.json"}
+    for mapping, name in drives.items():
+        vehicle = load(stack, agent, samples / "traces" / name, mapping)
+        [trip] = trips_of(stack, vehicle)
+        assert trip["distance_km"] == pytest.approx(path_km(stack, vehicle), rel=0.02)
+        assert trip["top_speed_kph"] == max(r["speed_kph"] or 0 for r in stack.readings(vehicle))
+        assert 0 < trip["idle_s"] < trip["duration_s"] / 10
+        assert events_of(stack, vehicle) == []
+
+
+def test_a_truck_whose_gauge_starts_near_zero_is_not_low_on_fuel(agent, stack, samples, tmp_path):
+    file = with_times(samples / "traces" / "truck-fms-vss.csv", tmp_path)
+    vehicle = load(stack, agent, file, "truck-fms-vss")
+    odometer = [row["odometer_km"] for row in stack.readings(vehicle) if row["odometer_km"]]
+    [trip] = trips_of(stack, vehicle)
+    assert trip["distance_km"] == pytest.approx(odometer[-1] - odometer[0], rel=0.01)
+    assert events_of(stack, vehicle) == []
+
+
+def test_a_feed_that_freezes_and_jumps_gives_no_brake_for_the_jumps(agent, stack, samples):
+    types = Counter()
+    for file in sorted(samples.glob("traces/twizy/*.csv")):
+        vehicle = load(stack, agent, file, "twizy")
+        [trip] = trips_of(stack, vehicle)
+        assert trip["distance_km"] == pytest.approx(path_km(stack, vehicle), rel=0.1)
+        speeds = {row["measured_at"]: row["speed_kph"] for row in stack.readings(vehicle)}
+        for event in events_of(stack, vehicle):
+            types[event["type"]] += 1
+            if event["type"] == "hard_brake":
+                start = event["started_at"]
+                assert speeds[start - timedelta(seconds=1)] != speeds[start]
+    assert types == {"hard_brake": 3, "low_battery": 1}
