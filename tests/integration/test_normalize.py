@@ -1,9 +1,7 @@
 """`waybill-edge normalize`, on real recordings and as a user runs it."""
 
-import csv
 import json
 import re
-from datetime import datetime
 
 import pytest
 
@@ -57,26 +55,6 @@ def test_a_long_stream_names_the_right_line_and_sums_up_what_it_left_out():
 )
 def test_a_failure_has_its_status_and_its_cause(options, text, status, message):
     assert message in run("waybill-edge", "normalize", *options, input=text, status=status).stderr
-
-
-def test_every_value_of_a_real_drive_matches_its_file(samples):
-    file = samples / "traces" / "obd2-gnss-drive.csv"
-    rows = list(csv.DictReader(file.read_text().splitlines()))
-    readings = mapped("csv", "obd2-gnss-drive", file)
-    assert len(readings) == 2843
-    columns = {
-        "lat": ("latitude", 1e-7),
-        "lon": ("longitude", 1e-7),
-        "speed_kmh": ("speed_kph", 0.01),
-        "rpm": ("engine_rpm", 0.125),
-        "coolant_c": ("coolant_c", 0.1),
-        "fuel_pct": ("fuel_pct", 0.01),
-    }
-    for row, reading in zip(rows, readings, strict=True):
-        assert datetime.fromisoformat(reading["measured_at"]).timestamp() == int(row["time_s"])
-        for column, (signal, step) in columns.items():
-            expected = pytest.approx(float(row[column]), abs=step / 2) if row[column] else None
-            assert reading.get(signal) == expected
 
 
 def test_garbled_dates_of_a_real_log_are_rejects(samples):

@@ -114,7 +114,7 @@ class Poller final : public Source {
 
     poll.unauthorised = false;
     poll.backoff.reset();
-    problems_.erase(&poll);
+    problems_.erase(&poll.endpoint);
     report();
     schedule(poll, std::max<Duration>(poll.started + settings_.interval - boot_clock(), 0s));
     const bool has_news = status != 304 && !response->body.empty();
@@ -133,7 +133,7 @@ class Poller final : public Source {
 
   void fail(Poll& poll, const char* result, const std::string& why, Duration at_least) {
     count(result);
-    problems_[&poll] = fmt::format("{}: {}", poll.endpoint.label, why);
+    problems_[&poll.endpoint] = fmt::format("{}: {}", poll.endpoint.label, why);
     report();
     schedule(poll, std::max({poll.backoff.next(random_id()), settings_.interval, at_least}));
     mark_tried(poll);
@@ -160,7 +160,7 @@ class Poller final : public Source {
   EventLoop& loop_;
   Intake& intake_;
   std::deque<Poll> polls_;
-  std::map<const Poll*, std::string> problems_;
+  std::map<const Endpoint*, std::string> problems_;
   std::size_t untried_ = 0;
   /// Callbacks that are already queued when this is destroyed see it expire.
   std::shared_ptr<bool> alive_ = std::make_shared<bool>();

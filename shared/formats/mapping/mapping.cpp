@@ -24,10 +24,23 @@ Signal read_signal_name(const Config& entry) {
                          did_you_mean(entry.key(), names), fmt::join(names, ", ")));
 }
 
+/// Names the remedy for the slips that a first mapping is likely to have.
+void check_placing(const Config& file) {
+  for (const auto& [column, key] : {std::pair{"vehicle_id", "vehicle"}, {"measured_at", "time"}}) {
+    for (const Config& slip : {file[column], file["signals"][column], file["signals"][key]}) {
+      if (slip) slip.fail(fmt::format(R"(write it as {} = "...", above [signals])", key));
+    }
+  }
+  for (const SignalInfo& about : catalogue) {
+    if (const Config slip = file[about.name]) slip.fail("belongs below a line [signals]");
+  }
+}
+
 class MappingReader {
  public:
   Mapping read(const Config& file, Mapping::Syntax syntax) {
     syntax_ = syntax;
+    check_placing(file);
     mapping_.vehicle = lookup(file["vehicle"]);
     read_record_time(file["time"]);
     for (const Config& entry : file["signals"].members()) read_rule(entry, read_signal_name(entry));

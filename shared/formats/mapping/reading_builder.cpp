@@ -139,7 +139,7 @@ std::optional<Error> ReadingBuilder::name_vehicle(const Tally& tally) {
     }
     return Error{
         fmt::format("no vehicle id{}: give one with --vehicle, or the source's vehicle key",
-                    mapping_.vehicle.empty() ? "" : " in " + mapping_.vehicle.name)};
+                    mapping_.vehicle.empty() ? "" : " in the field " + mapping_.vehicle.name)};
   }
   for (Reading& reading : std::span(out_->records.readings).subspan(tally.first_reading)) {
     reading.vehicle_id = id;

@@ -260,6 +260,8 @@ TEST_CASE("a mistake in a mapping names its line and the remedy", "[mapping]") {
       {"signals.speed_kmh = 'v'", "did you mean \"speed_kph\""},
       {"signals.speed_kph = { from = 'v', units = 'mph' }", "units"},
       {"signals.speed_kph = 'a[b'", "is not a path"},
+      {"speed_kph = 'v'", "below a line [signals]"},
+      {"signals.vehicle_id = 'v'", "write it as vehicle"},
       {"signals.latitude = 'v'", "both latitude and longitude"},
       {"extra.x = { from = 'v', time = { from = 't', zone = 'Mars/Base' } }", "unknown time zone"},
       {"extra.x = { from = 'v', time = { from = 't', format = '%H:%M' } }", "needs a year"},
@@ -278,7 +280,7 @@ TEST_CASE("a flood of bad records is gathered, and none of its bytes is lost", "
 
 TEST_CASE("damage to one line of JSON never costs another", "[mapping]") {
   const auto parser = make_parser({.format = "ford"});
-  CHECK(rc::check([&] {
+  const bool holds = rc::check([&] {
     std::string line = ford();
     const int changes = *rc::gen::inRange(1, 5);
     for (int i = 0; i < changes; ++i) {
@@ -290,5 +292,6 @@ TEST_CASE("damage to one line of JSON never costs another", "[mapping]") {
     RC_ASSERT(records.readings.size() >= 2U);
     RC_ASSERT(records.size() >= 3U);
     for (const Reject& reject : records.rejects) RC_ASSERT(is_text(reject.reason));
-  }));
+  });
+  CHECK(holds);
 }
