@@ -6,6 +6,11 @@
 #include "shared/runtime/log.hpp"
 
 namespace waybill::edge {
+namespace {
+
+constexpr int rounds_of_a_problem = 10;
+
+}  // namespace
 
 CommitQueue::CommitQueue(EventLoop& loop, Buffer& buffer, std::function<void()> committed)
     : loop_(loop), buffer_(buffer), committed_(std::move(committed)) {}
@@ -49,9 +54,12 @@ void CommitQueue::commit(Origin origin) {
   if (pending.is_empty()) return;
   const Retention retention = origin == Origin::stream ? Retention::evictable : Retention::kept;
   const auto refusal = buffer_.append(pending.batches, retention, pending.bookmarks);
-  if (refusal && refusal->reason != problem_) log::error("cannot store: {}", refusal->reason);
-  problem_ = refusal ? refusal->reason : "";
-  if (refusal && origin == Origin::file) return;
+  if (refusal) {
+    if (refusal->reason != problem_) log::error("cannot store: {}", refusal->reason);
+    problem_ = refusal->reason;
+    rounds_since_refusal_ = 0;
+    if (origin == Origin::file) return;
+  }
 
   for (auto& [outcome, done] : std::exchange(pending, {}).waiting) {
     if (refusal) {
@@ -64,6 +72,7 @@ void CommitQueue::commit(Origin origin) {
 }
 
 void CommitQueue::commit_all() {
+  if (!problem_.empty() && ++rounds_since_refusal_ > rounds_of_a_problem) problem_.clear();
   for (const Origin origin : {Origin::sender, Origin::stream, Origin::file}) commit(origin);
 }
 

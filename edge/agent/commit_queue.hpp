@@ -23,11 +23,12 @@ class CommitQueue {
   /// Calls `done` once all that was added before has been committed or refused.
   void await(Origin origin, Outcome outcome, std::function<void(const Outcome&)> done);
 
+  /// One round. Call it each second.
   void commit_all();
   /// Forgets the pieces of files that wait for room. They will be read again.
   void drop_files() { queue(Origin::file) = {}; }
   bool is_empty() const;
-  /// Why the last commit was refused, or nothing.
+  /// Why a commit was refused in the last few rounds, or nothing.
   const std::string& problem() const { return problem_; }
 
  private:
@@ -51,6 +52,7 @@ class CommitQueue {
   std::array<bool, 3> scheduled_{};
   bool streams_prompt_ = false;
   std::string problem_;
+  int rounds_since_refusal_ = 0;
 };
 
 }  // namespace waybill::edge

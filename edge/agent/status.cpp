@@ -109,7 +109,8 @@ void update_metrics(const Status& status) {
   gauge("backlog_age_seconds", "How long the oldest of them has waited",
         status.now && status.oldest ? seconds(*status.now - *status.oldest) : 0.0);
   gauge("quota_bytes", "The buffer's quota", status.quota);
-  gauge("buffer_refusing", "Whether the last commit was refused", !status.buffer_problem.empty());
+  gauge("buffer_refusing", "Whether a commit was refused in the last 10 s",
+        !status.buffer_problem.empty());
   total("delivered_total", "Records that have had a receipt", buffer.delivered);
   total("evicted_total", "Records given up", buffer.evicted, {{"cause", "quota"}});
   total("evicted_total", "Records given up", buffer.damaged, {{"cause", "damage"}});

@@ -33,7 +33,9 @@ Buffer::Buffer(BufferOptions options, const GatewayClock& clock, Chance chance)
       runs_.emplace(run.state.run, std::move(run));
     }
     notes_ = tables_->notes();
+    const bool is_new = notes_.empty() || !note(salvaged_note).empty();
     index_parcels();
+    if (is_new) announce();
   };
   try {
     finish_salvage(options_);
@@ -98,6 +100,13 @@ void Buffer::adopt(const Label& label) {
   }
 }
 
+/// Adds an empty run, by which the cloud can tell at once that older runs went with an old buffer.
+void Buffer::announce() {
+  const std::string source = "buffer";
+  open_run(source).state.closed = true;
+  progress_.open_runs.erase(source);
+}
+
 /// Salvages while running. What is in memory is still true, so the losses come out exact.
 void Buffer::recover(const Failure& failure) {
   log::error("the buffer is damaged: {}", failure.what());
@@ -110,6 +119,7 @@ void Buffer::recover(const Failure& failure) {
 }
 
 std::optional<Failure> Buffer::guarded(const std::function<void()>& work) {
+  if (!tables_) return Failure(Failure::Kind::other, "the buffer could not be salvaged");
   try {
     work();
     return std::nullopt;
@@ -214,7 +224,7 @@ std::optional<Buffer::Refusal> Buffer::append(std::span<Batch> batches, Retentio
     if (retention == Retention::evictable) evicting.insert(batch.source);
   }
 
-  const std::optional<Failure> failure = transact([&] {
+  const auto store_all = [&] {
     // An empty buffer takes anything, so that no payload is refused for ever.
     const bool was_empty = totals().parcels == 0;
     for (Batch& batch : batches) store(batch, retention, now);
@@ -224,7 +234,9 @@ std::optional<Buffer::Refusal> Buffer::append(std::span<Batch> batches, Retentio
     if (!was_empty && !batches.empty() && !make_room(evicting)) {
       throw Failure(Failure::Kind::full, "the buffer has reached its quota, or the disk is full");
     }
-  });
+  };
+  std::optional<Failure> failure = transact(store_all);
+  if (failure && failure->kind() == Failure::Kind::damaged) failure = transact(store_all);
   if (!failure) return std::nullopt;
 
   const bool for_room = failure->kind() == Failure::Kind::full;

@@ -46,7 +46,8 @@ struct BufferTotals {
 /// Numbers records, keeps them on disk until they have a receipt, and accounts for all that it
 /// gives up. It starts no thread, and its memory does not grow with the parcels that it holds.
 ///
-/// Only the constructor throws. Afterwards a failed write is a refusal, and damage is salvaged.
+/// A failed write is a refusal, and damage is salvaged. It throws only if it cannot open or
+/// salvage.
 class Buffer {
  public:
   Buffer(BufferOptions options, const GatewayClock& clock, Chance chance);
@@ -110,6 +111,7 @@ class Buffer {
   void open();
   void index_parcels();
   void adopt(const Label& label);
+  void announce();
   void recover(const sqlite::Failure& failure);
   /// Runs `work`, and salvages the buffer if it meets damage. Returns the failure, if any.
   std::optional<sqlite::Failure> guarded(const std::function<void()>& work);

@@ -70,7 +70,8 @@ Duration GatewayClock::system_offset() const {
 void GatewayClock::offer(Authority authority, Duration offset, Duration tolerance) {
   const Duration now = since_boot();
   const Time time(now + offset);
-  if (time < earliest_present || !is_printable(time)) return;
+  if (counts_from_boot(time) || !is_printable(time)) return;
+  if (time < earliest_present && authority != Authority::receipt) return;
   if (authority < authority_ && now - confirmed_at_ < authority_lasts) return;
   authority_ = authority;
   confirmed_at_ = now;

@@ -1,5 +1,7 @@
 #include "edge/sources/file.hpp"
 
+#include <system_error>
+
 #include "edge/sources/file_reader.hpp"
 #include "shared/runtime/log.hpp"
 
@@ -9,7 +11,8 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Duration follow_period = 200ms;
-constexpr Duration retry_period = 1s;
+constexpr Duration retry_unreadable = 1s;
+constexpr Duration retry_unusable = 1min;
 
 /// Reads one piece at a time, and the next only once that is on disk.
 class FileSource final : public Source {
@@ -26,13 +29,19 @@ class FileSource final : public Source {
       try {
         step();
         intake_.set_problem({});
+      } catch (const std::system_error& error) {
+        fail(error, retry_unreadable);
       } catch (const std::runtime_error& error) {
-        reader_.reset();
-        intake_.set_problem(error.what());
-        intake_.set_caught_up(true);
-        step_after(retry_period);
+        fail(error, retry_unusable);
       }
     });
+  }
+
+  void fail(const std::exception& error, Duration retry) {
+    reader_.reset();
+    intake_.set_problem(error.what());
+    intake_.set_caught_up(true);
+    step_after(retry);
   }
 
   void open() {

@@ -132,6 +132,8 @@ std::optional<FileReader::Piece> FileReader::next(End end) {
   const auto file_size = static_cast<std::uint64_t>(status_of(file_).st_size);
   if (end == End::growing && (file_size == 0 || fruitless_size_ == file_size)) return std::nullopt;
   fruitless_size_ = file_size;
+  // Until a piece has gone, no fingerprint would show that the preamble was rewritten.
+  if (offset_ == 0) preamble_.reset();
   if (!find_preamble(end)) return std::nullopt;
   const std::uint64_t start = std::max<std::uint64_t>(offset_, preamble_->size());
 

@@ -57,7 +57,11 @@ void Uplink::connected() {
 }
 
 void Uplink::disconnected() {
-  if (!connected_at_) return;
+  if (!connected_at_) {
+    // A broker that cannot be reached points to the link, and not to a clash.
+    short_connections_ = 0;
+    return;
+  }
   const bool had_worked = last_receipt_at_ >= connected_at_;
   const bool was_short = clock_.since_boot() - *connected_at_ < short_connection;
   short_connections_ = was_short ? short_connections_ + (had_worked ? 1 : 0) : 0;
@@ -91,7 +95,7 @@ void Uplink::receive(std::string_view message) {
   if (!is_newest && !probing_) return;
 
   if (attempt.cover.through > 0) adapt(attempt, now - attempt.sent_at);
-  if (probing_ || !knew_the_time) ship_at_once_ = !is_drained();
+  if (probing_ || (!knew_the_time && clock_.offset())) ship_at_once_ = !is_drained();
   overdue_at_ = give_up_at_ = std::nullopt;
   probing_ = false;
 }
@@ -121,8 +125,8 @@ Duration Uplink::poll() {
   } else {
     // Until the time is known, the receipt for an envelope alone is what brings it.
     Cargo cargo = buffer_.cargo(clock_.offset() ? budget_ : 0);
-    ship_at_once_ = cargo.more;
-    if (cargo.more && clock_.offset()) send_latest_values();
+    ship_at_once_ = cargo.more && clock_.offset();
+    if (ship_at_once_) send_latest_values();
     ship(std::move(cargo));
   }
   return std::max(std::min(*overdue_at_, *give_up_at_) - now, Duration(0));

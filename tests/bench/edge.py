@@ -1,0 +1,133 @@
+"""The agent: processor time per reading, memory, flash writes and bytes on the link."""
+
+import json
+import os
+import random
+import subprocess
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+
+from bench.report import BUILD, median_of
+from harness import ROOT, Process, free_port, http, to_toml, wait_until
+from harness import run as run_program
+
+READINGS = 500_000
+TRACE_ROWS = 2_843
+DAY = 86_400
+# Around one shipment: MQTT and TLS framing both ways, the receipt, and four TCP/IP headers.
+EXCHANGE_OVERHEAD = (31 + 22) + (27 + 22 + 40) + 4 * 52
+
+
+def ford_lines(count):
+    """About 180 bytes each, from 100 vehicles whose values wander."""
+    chance = random.Random(1)
+    for n in range(count):
+        second, vehicle = divmod(n, 100)
+        record = {
+            "vehicleId": f"FORD-{vehicle:03}",
+            "timestamp": f"2026-01-01T{second // 3600:02}:{second // 60 % 60:02}:{second % 60:02}Z",
+            "speedMph": round(40 + chance.uniform(-5, 5), 1),
+            "fuelLevelPct": round(90 - second / 100, 1),
+            "engineTempF": 194 + chance.randrange(3),
+            "latitude": round(52 + vehicle / 100 + second / 1e4 + chance.random() / 1e5, 6),
+            "longitude": round(5 + vehicle / 100 + second / 1e4 + chance.random() / 1e5, 6),
+            "ignitionOn": True,
+        }
+        yield json.dumps(record, separators=(",", ":")) + "\n"
+
+
+@contextmanager
+def offline_agent(source):
+    """A real agent with no broker to reach, and a function that gives its status."""
+    with tempfile.TemporaryDirectory() as folder:
+        config = Path(folder) / "edge.toml"
+        head = f'gateway = "bench"\n[broker]\nurl = "mqtts://127.0.0.1:{free_port()}"\n'
+        config.write_text(f"{head}[[source]]\n{to_toml(source)}")
+
+        def status():
+            return json.loads(
+                run_program("waybill-edge", "status", "--json", "--config", config).stdout
+            )
+
+        with Process("waybill-edge", "run", "--config", config, log=f"{folder}/log") as agent:
+            wait_until(status)
+            yield agent, status
+
+
+def cpu_of(agent):
+    fields = Path(f"/proc/{agent.pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def peak_mb(agent):
+    text = Path(f"/proc/{agent.pid}/status").read_text()
+    return int(text.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
+
+
+def by_file(path, peaks):
+    with offline_agent({"name": "ford", "format": "ford", "file": str(path)}) as (agent, status):
+        wait_until(lambda: status()["backlog"]["records"] == READINGS)
+        peaks.append(peak_mb(agent))
+        return READINGS / cpu_of(agent)
+
+
+def by_http(lines, per_post):
+    address = f"127.0.0.1:{free_port()}"
+    with offline_agent({"name": "ford", "format": "ford", "listen": address}) as (agent, _):
+        for at in range(0, len(lines), per_post):
+            body = "".join(lines[at : at + per_post])
+            assert http("POST", f"http://{address}/sources/ford", body).status == 202
+        return len(lines) / cpu_of(agent)
+
+
+def drive(trace, interval, seconds, folder=None):
+    mapping = ROOT / "tests/mappings/obd2-gnss-drive.toml"
+    command = [BUILD / "tests/bench-edge", trace, mapping, interval, str(seconds)]
+    env = os.environ | {"WAYBILL_LOG": "warn"} | ({"TMPDIR": folder} if folder else {})
+    return json.loads(subprocess.check_output(command, env=env))
+
+
+def taking_in(report):
+    lines = list(ford_lines(READINGS))
+    unit = "readings/CPU-s"
+    with tempfile.NamedTemporaryFile("w", suffix=".jsonl") as file:
+        file.writelines(lines)
+        file.flush()
+        peaks = []
+        speed = median_of(lambda: by_file(file.name, peaks))
+    report.row("JSON from a file to the synced buffer, raw copies on", speed, unit)
+    report.row("  peak resident memory", max(peaks), "MB", at_most=20)
+    report.row("JSON by HTTP, 1,000 a request", median_of(lambda: by_http(lines, 1000)), unit)
+    report.row("JSON by HTTP, one a request and connection", by_http(lines[:2000], 1), unit)
+
+
+def shipping(report, trace):
+    backlog = drive(trace, "offline", TRACE_ROWS)
+    report.row("Shipped from a backlog", backlog["sent"] / TRACE_ROWS, "B/reading", at_most=5)
+    minute = drive(trace, "60s", TRACE_ROWS)
+    report.row("Shipped at a 60 s interval", minute["sent"] / TRACE_ROWS, "B/reading", at_most=10)
+
+    metered = drive(trace, "30s", TRACE_ROWS)
+    per_second = (metered["sent"] + metered["shipments"] * EXCHANGE_OVERHEAD) / TRACE_ROWS
+    month = per_second * 260 * 3600 / 1e6
+    report.row("260 hours at a 30 s interval, framing computed", month, "MB", at_most=25)
+
+    live = drive(trace, "1s", TRACE_ROWS)
+    for what, run in ("a 1 s interval", live), ("a 30 s interval", metered), ("no link", backlog):
+        for layer, key in ("the file system", "written"), ("the device", "flushed"):
+            size = run[key] / TRACE_ROWS / 1e3
+            report.row(f"Written to {layer} with {what}", size, "KB/commit", at_most=6)
+
+    # In memory, since only the size counts here and each day takes 86,400 commits.
+    days = int(os.environ.get("WAYBILL_OUTAGE_DAYS", "1"))
+    outage = drive(trace, "offline", days * DAY, "/dev/shm")
+    size, limit = outage["on_disk"] / 1e6, 50 if days == 30 else None
+    report.row(f"On disk after {days} days offline at 1 Hz", size, "MB", at_most=limit)
+    report.row("  peak resident memory, draining included", outage["peak_kb"] / 1e3, "MB")
+
+
+def run(report):
+    taking_in(report)
+    if trace := report.sample("traces/obd2-gnss-drive.csv"):
+        shipping(report, trace)
