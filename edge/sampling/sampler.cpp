@@ -56,12 +56,16 @@ void Sampler::advance(Time now, std::vector<Reading>& out) {
 
 void Sampler::move_to(Time start, std::vector<Reading>& out) {
   if (start_ && start == *start_ + rules_->step) {
-    send_step(out);
+    close_step(out);
   } else {
     flush(out);
   }
   if (start_ && start < *start_) brakes_ = BrakeKeeper(rules_->brake_ms2);
   start_ = start;
+}
+
+void Sampler::close_step(std::vector<Reading>& out) {
+  send_step(out);
   for (Channel& channel : signals_) channel.first.reset();
   for (auto& [name, channel] : extra_) channel.first.reset();
 }
@@ -71,7 +75,7 @@ void Sampler::send_step(std::vector<Reading>& out) {
 }
 
 void Sampler::flush(std::vector<Reading>& out) {
-  send_step(out);
+  close_step(out);
   if (start_) send(*start_ + rules_->step, Repeats::left_out, out);
 }
 
@@ -122,7 +126,7 @@ void Sampler::send(Time start, Repeats repeats, std::vector<Reading>& out) {
 
 std::optional<Sampler::Sample> Sampler::take_due(Channel& channel, Time start,
                                                  Repeats repeats) const {
-  const bool fresh = channel.first && start == start_;
+  const bool fresh = channel.first.has_value();
   if (!fresh && !still_holds(channel, start)) return std::nullopt;
   const std::optional<Sample>& sample = fresh ? channel.first : channel.latest;
 

@@ -63,6 +63,7 @@ class Sampler {
   enum class Repeats { sent, left_out };
 
   void move_to(Time start, std::vector<Reading>& out);
+  void close_step(std::vector<Reading>& out);
   void offer(Channel& channel, Sample sample, Input input);
   void send(Time start, Repeats repeats, std::vector<Reading>& out);
   std::optional<Sample> take_due(Channel& channel, Time start, Repeats repeats) const;

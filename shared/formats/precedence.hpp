@@ -36,9 +36,6 @@ class Precedence {
     return true;
   }
 
-  std::uint32_t holder() const { return holder_; }
-  Time heard_at() const { return heard_at_; }
-
  private:
   std::uint32_t holder_ = std::numeric_limits<std::uint32_t>::max();
   Time heard_at_{};

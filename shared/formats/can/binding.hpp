@@ -35,9 +35,9 @@ struct Validity {
 /// Ties a field to a signal of the catalogue, or to one outside it.
 struct Binding {
   FieldRef from;
+  std::uint32_t rank = 0;
   std::optional<Signal> signal;
   std::string extra;  ///< The name, if there is no `signal`.
-  std::uint32_t rank = 0;
   Conversion conversion;
   std::string interface;                  ///< Empty for any.
   std::vector<std::int64_t> missing;      ///< Raw values that mean "not available".

@@ -17,8 +17,8 @@ constexpr auto hex_values = [] {
   std::array<std::uint8_t, 256> values{};
   values.fill(not_hex);
   for (std::uint8_t i = 0; i < 16; ++i) {
-    values[static_cast<std::size_t>("0123456789abcdef"[i])] = i;
-    values[static_cast<std::size_t>("0123456789ABCDEF"[i])] = i;
+    values[static_cast<unsigned char>("0123456789abcdef"[i])] = i;
+    values[static_cast<unsigned char>("0123456789ABCDEF"[i])] = i;
   }
   return values;
 }();
@@ -41,7 +41,7 @@ bool take(std::string_view& rest, char mark) {
   return true;
 }
 
-std::string_view take_word(std::string_view& rest) {
+inline std::string_view take_word(std::string_view& rest) {
   std::size_t size = 0;
   while (size < rest.size() && !is_space(rest[size])) ++size;
   const std::string_view word = rest.substr(0, size);
@@ -52,12 +52,15 @@ std::string_view take_word(std::string_view& rest) {
 
 /// Returns how many digits it took.
 template <unsigned Base>
-std::size_t take_digits(std::string_view& rest, std::size_t most, std::uint64_t& number) {
+inline std::size_t take_digits(std::string_view& rest, std::size_t most, std::uint64_t& number) {
   const std::string_view text = rest.substr(0, most);
   std::uint64_t value = number;
   std::size_t count = 0;
-  for (; count < text.size() && hex_value(text[count]) < Base; ++count) {
-    value = value * Base + hex_value(text[count]);
+  for (; count < text.size(); ++count) {
+    const unsigned digit =
+        Base == 10 ? static_cast<unsigned>(text[count] - '0') : hex_value(text[count]);
+    if (digit >= Base) break;
+    value = value * Base + digit;
   }
   number = value;
   rest.remove_prefix(count);
@@ -65,7 +68,7 @@ std::size_t take_digits(std::string_view& rest, std::size_t most, std::uint64_t&
 }
 
 /// Takes bytes in hexadecimal, each perhaps followed by `separator`, up to `most` of them.
-void take_bytes(std::string_view& rest, char separator, std::size_t most, Frame& frame) {
+inline void take_bytes(std::string_view& rest, char separator, std::size_t most, Frame& frame) {
   const char* at = rest.data();
   const char* const end = at + rest.size();
   std::size_t size = 0;
@@ -126,8 +129,9 @@ bool read_shown_data(std::string_view rest, CandumpLine& out) {
 
 std::optional<Error> read_candump_line(std::string_view line, CandumpLine& out) {
   std::string_view rest = line;
-  out.time.reset();
-  if (take(rest, '(') && !(out.time = take_time(rest))) {
+  const bool has_time = take(rest, '(');
+  out.time = has_time ? take_time(rest) : std::nullopt;
+  if (has_time && !out.time) {
     return Error{"the time is not in seconds since 1970, as `candump -l` writes it: " +
                  quoted(line)};
   }

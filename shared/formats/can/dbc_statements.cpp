@@ -106,7 +106,6 @@ std::vector<Statement> split_statements(std::string_view text) {
     text.remove_prefix(std::min(end + line_end_bytes, text.size()));
     if (line.empty()) continue;
 
-    const char* line_end = line.data() + line.size();
     const std::string_view keyword = Statement(line, number).word();
     if (quotes > 0 || keyword == "CM_") {
       quotes += std::ranges::count(line, '"');
@@ -114,7 +113,8 @@ std::vector<Statement> split_statements(std::string_view text) {
     } else if (!statements.empty() && statements.back().text().starts_with("VAL_ ") &&
                !statements.back().text().ends_with(';') && !keyword.ends_with('_')) {
       // A long value table goes on over several lines.
-      statements.back() = {{statements.back().text().data(), line_end}, statements.back().line()};
+      statements.back() = {{statements.back().text().begin(), line.end()},
+                           statements.back().line()};
     } else if (keyword != line) {  // A keyword alone is an entry of the `NS_` list.
       statements.emplace_back(line, number);
     }

@@ -84,7 +84,7 @@ Decoder::Decoder(const FormatOptions& options) : messages_(load_messages(options
                                     : extra_channels.emplace(binding.extra, unused).first->second;
     const bool valid = !binding.validity;
     const bool plain = is_plain(binding);
-    outputs_.push_back({std::move(binding), channel, valid, plain});
+    outputs_.push_back({channel, valid, plain, std::move(binding)});
   }
   last_frame_.resize(catalogue.size() + extra_channels.size());
   values_.resize(channels() + 1);

@@ -41,10 +41,10 @@ class Decoder {
 
  private:
   struct Output {
-    Binding binding;
     std::size_t channel = 0;
     bool valid = true;   ///< What its validity field last said.
     bool plain = false;  ///< The field's number is the value, with nothing to check or convert.
+    Binding binding;
   };
   /// What to do with the frames of one id or PGN.
   struct Route {

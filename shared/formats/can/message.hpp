@@ -47,13 +47,12 @@ struct Field {
   ByteOrder order = ByteOrder::little;
   Encoding encoding = Encoding::unsigned_integer;
   Scaling scaling{};
-  std::optional<Range> range;
-  std::string unit;
-  std::map<std::int64_t, std::string> labels;  ///< The value table, by raw value.
-
   /// The index in its message of the multiplexer that it depends on. There are no cycles.
   std::optional<std::size_t> selector;
   std::vector<Range> selected_by;  ///< The multiplexer's raw values that it is present for.
+  std::optional<Range> range;
+  std::string unit;
+  std::map<std::int64_t, std::string> labels;  ///< The value table, by raw value.
 
   /// Precondition: the field lies within the frame.
   std::int64_t raw_in(const Frame& frame) const {

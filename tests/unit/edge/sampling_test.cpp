@@ -49,6 +49,7 @@ Readings sample_log(const Readings& log, std::string_view toml = "",
     fusion->collect({}, out);
   }
   fusion->flush({}, out);
+  fusion->collect({}, out);  // The agent goes on calling, and must get nothing more.
   return out;
 }
 

@@ -80,7 +80,7 @@ TEST_CASE("a big-endian signal starts at its most significant bit", "[can]") {
 }
 
 TEST_CASE("a field of any place, size and order holds the bits that the layout names", "[can]") {
-  CHECK(rc::check("one bit at a time agrees", [](bool big, bool is_signed) {
+  const auto agrees_bit_by_bit = [](bool big, bool is_signed) {
     can::Frame frame{.size = 64};
     for (std::uint8_t& byte : frame.data)
       byte = *rc::gen::resize(100, rc::gen::arbitrary<uint8_t>());
@@ -98,7 +98,8 @@ TEST_CASE("a field of any place, size and order holds the bits that the layout n
       expected = expected << 1 | bit;
     }
     RC_ASSERT(field.raw_in(frame) == static_cast<std::int64_t>(expected));
-  }));
+  };
+  CHECK(rc::check(agrees_bit_by_bit));
 }
 
 TEST_CASE("a multiplexer may follow its signals, and an unknown selector leaves the plain ones",
