@@ -61,6 +61,31 @@ done
 start fleet waybill-sim fleet --vehicles 45 "${gateways[@]}" \
   --duplicates 0.01 --disorder 0.005 --broken 0.0005
 
+echo "Starting a simulated transit network, and a gateway that polls it..."
+: >"$folder/feed.log"
+start feed waybill-sim transit --listen 127.0.0.1:0
+until feed=$(grep --only-matching 'http://[0-9.:]*' "$folder/feed.log"); do
+  check_children
+  sleep 0.2
+done
+enrol transit --feeds 'utrecht-*'
+{
+  cat "$folder/transit/edge.toml"
+  for part in trip-updates:15s vehicle-positions:5s alerts:60s; do
+    cat <<END
+
+[[source]]
+name = "utrecht-${part%:*}"
+format = "gtfs-rt"
+poll = "$feed/${part%:*}.pb"
+interval = "${part#*:}"
+gtfs = "$feed/gtfs.zip"
+END
+  done
+} >"$folder/transit/demo.toml"
+rm -f "$folder"/transit/gtfs-*.zip
+start transit waybill-edge run --config "$folder/transit/demo.toml"
+
 cat <<END
 
 Waybill is running. All of its data is simulated.

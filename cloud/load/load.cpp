@@ -129,7 +129,8 @@ class Load : public Stage {
         continue;
       }
       for (const wire::Parcel& parcel : shipment->parcels) {
-        if (const auto batch = wire::unpack(parcel, wire::RawCopies::skip)) {
+        if (auto batch = wire::unpack(parcel, wire::RawCopies::skip)) {
+          qualify_feed_vehicles(*batch, enrolment);
           add_latest(*batch, enrolment, provenance);
         } else {
           latest_refused_.add();

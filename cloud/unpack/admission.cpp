@@ -6,12 +6,18 @@
 
 #include "cloud/storage/postgres.hpp"
 #include "shared/model/text.hpp"
+#include "shared/runtime/system.hpp"
 
 namespace waybill::cloud {
 namespace {
 
 bool matches_any(const std::vector<std::string>& globs, std::string_view name) {
   return std::ranges::any_of(globs, [&](const auto& glob) { return matches_glob(glob, name); });
+}
+
+/// A feed's vehicles cannot be named in advance.
+bool admits_any_vehicle(const Enrolment& enrolment, const Batch& batch) {
+  return batch.format == "gtfs-rt" && matches_any(enrolment.feeds, batch.source);
 }
 
 }  // namespace
@@ -42,13 +48,23 @@ std::optional<Error> check_gateway(const Enrolment& enrolment, const Provenance&
   return std::nullopt;
 }
 
+void qualify_feed_vehicles(Batch& batch, const Enrolment& enrolment) {
+  if (!admits_any_vehicle(enrolment, batch)) return;
+  const std::string prefix = batch.source + ':';
+  for (Reading& reading : batch.records.readings) {
+    std::string& id = reading.vehicle_id;
+    // A dead letter that is replayed has its prefix already.
+    if (id.starts_with(prefix) || matches_any(enrolment.vehicles, id)) continue;
+    id = prefix + (prefix.size() + id.size() <= max_name_bytes ? id : sha256_hex(id));
+  }
+}
+
 Admission::Admission(const Enrolment& enrolment, const Provenance& provenance, const Batch& batch)
     : enrolment_(enrolment),
       provenance_(provenance),
       source_(batch.source),
       is_enrolled_feed_(matches_any(enrolment.feeds, batch.source)),
-      // A feed's vehicles cannot be named in advance.
-      admits_any_vehicle_(is_enrolled_feed_ && batch.format == "gtfs-rt") {}
+      admits_any_vehicle_(admits_any_vehicle(enrolment, batch)) {}
 
 std::optional<Error> Admission::check(const Reading& reading) {
   if (!admits_any_vehicle_ && reading.vehicle_id != admitted_vehicle_) {

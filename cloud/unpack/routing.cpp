@@ -119,6 +119,7 @@ Result<Batch> open_parcel(const wire::Parcel& parcel, const Passage& passage) {
 }  // namespace
 
 void route(Batch batch, RunId run, const Passage& passage) {
+  qualify_feed_vehicles(batch, passage.enrolment);
   Screen screen(batch, run, passage);
   std::apply([&](auto&... list) { (screen(list), ...); }, Records::lists(batch.records));
   passage.tally.published += batch.records.size();

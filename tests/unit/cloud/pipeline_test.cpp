@@ -202,7 +202,8 @@ TEST_CASE_METHOD(UnpackBench, "a feed's vehicles pass on the feed's enrolment", 
   enrolment.feeds = {"feed"};
   unpack({parcel({reading("tram", now)}, 2, "ford"), parcel({reading("tram", now)}, 3, "gtfs-rt")});
   CHECK(letters().size() == 2);
-  CHECK(readings().size() == 1);
+  REQUIRE(readings().size() == 1);
+  CHECK(readings()[0].vehicle_id == "feed:tram");
 }
 
 TEST_CASE_METHOD(UnpackBench, "a parcel that cannot be opened is kept, counted and passed",

@@ -5,9 +5,12 @@
 #include <cmath>
 #include <limits>
 
+#include "shared/model/transit_fields.hpp"
 #include "shared/wire/mqtt_topics.hpp"
 #include "shared/wire/parcel.hpp"
 #include "shared/wire/telemetry.hpp"
+#include "shared/wire/transit.hpp"
+#include "shared/wire/transit_columns.hpp"
 
 using namespace waybill;
 using namespace waybill::wire;
@@ -48,9 +51,48 @@ Reading any_reading(const std::string& vehicle) {
   return reading;
 }
 
+void fill(std::string& text, transit::Rule rule) {
+  const bool may_be_empty = rule != transit::Rule::required;
+  text = *rc::gen::element("L019", "Grigg's Place", may_be_empty ? "" : "Zürich");
+}
+void fill(std::int32_t& number, transit::Rule) {
+  number = between(-max_transit_seconds, max_transit_seconds) * between(0, 1);
+}
+void fill(bool& flag, transit::Rule) {
+  flag = between(0, 1) == 1;
+}
+template <class Unit>
+void fill(std::chrono::sys_time<Unit>& time, transit::Rule) {
+  time = std::chrono::floor<Unit>(any_time());
+}
+void fill(Coordinates& place, transit::Rule) {
+  place.latitude_e7 = between(1, 900'000'000);
+  place.longitude_e7 = between(-1'800'000'000, 1'800'000'000);
+}
+template <class Value>
+void fill(std::optional<Value>& value, transit::Rule rule) {
+  if (between(0, 2) > 0) fill(value.emplace(), rule);
+}
+template <class Record>
+void fill(std::vector<Record>& list, transit::Rule = {}) {
+  list.resize(between(0, 3));
+  for (Record& record : list) {
+    transit::for_each_field<Record>([&](auto field) { fill(record.*field.member, field.rule); });
+  }
+}
+
+/// Numbered from `number` on, unless that is null.
+Records any_transit_records(RecordNumber* number = nullptr) {
+  Records records;
+  transit::for_each_list(records, [](auto& list) { fill(list); });
+  records.for_each([&](auto& record) { record.stamp = {number ? (*number)++ : 0, any_time()}; });
+  return records;
+}
+
 Batch any_batch() {
   Batch batch{.source = "ford", .format = "json"};
   RecordNumber number = between(1, 1'000'000'000'000);
+  batch.records = any_transit_records(&number);
   for (auto left = between(0, 30); left > 0; --left) {
     const Stamp stamp{number++, any_time()};
     if (between(0, 5) == 0) {
@@ -104,6 +146,53 @@ TEST_CASE("any readings come back from a telemetry record unchanged", "[wire]") 
     RC_ASSERT(back->source == "ford");
     RC_ASSERT(back->readings == readings);
   }));
+}
+
+TEST_CASE("any transit records come back from a transit record unchanged", "[wire]") {
+  REQUIRE(rc::check([] {
+    const Records records = any_transit_records();
+    RC_PRE(!records.empty());
+    const auto back = decode_transit(encode_transit("ovapi", records).at(0));
+    RC_ASSERT(static_cast<bool>(back));
+    RC_ASSERT(back->source == "ovapi");
+    RC_ASSERT(back->records == records);
+  }));
+}
+
+TEST_CASE("many transit records are split over several messages", "[wire]") {
+  Records records;
+  records.line_statuses.assign(100, {.line_id = "L", .reason = std::string(max_prose_bytes, 'x')});
+  records.snapshots.resize(1);
+  const std::vector<std::string> messages = encode_transit("tfl", records);
+  CHECK(messages.size() > 2);
+  Records back;
+  for (const std::string& message : messages)
+    back.append(std::move(decode_transit(message)->records));
+  CHECK(back == records);
+}
+
+TEST_CASE("damaged transit bytes give an error or sound records", "[wire]") {
+  REQUIRE(rc::check([] {
+    const Records records = any_transit_records();
+    RC_PRE(!records.empty());
+    const auto damage = [](std::string bytes) {
+      bytes[between(0, std::ssize(bytes) - 1)] = static_cast<char>(between(0, 255));
+      return bytes;
+    };
+    const auto plain = decode_transit(damage(encode_transit("ovapi", records).at(0)));
+    if (plain) RC_ASSERT(!transit::check_all(plain->records));
+    Records back;
+    const auto error = get_transit_columns(damage(*put_transit_columns(records)), back);
+    if (!error) RC_ASSERT(!transit::check_all(back));
+  }));
+}
+
+TEST_CASE("a transit record that breaks a rule is refused with the field's name", "[wire]") {
+  Batch batch{.source = "ovapi"};
+  batch.records.delays = {{.trip_id = "T", .stop_id = std::string("a\0b", 3)}};
+  CHECK_THAT(unpack(*pack(RunId::none, batch)).error().message, Catch::Contains("stop_id"));
+  CHECK_THAT(decode_transit(encode_transit("ovapi", batch.records).at(0)).error().message,
+             Catch::Contains("stop_id"));
 }
 
 TEST_CASE("a flipped bit in a parcel never gives other records", "[wire]") {
