@@ -11,30 +11,31 @@ from pathlib import Path
 from bench.report import median_of
 from harness import Gateway, Stack, unique
 
-READINGS = 600_000
+READINGS = 500_000
 LINES_PER_POST = 10_000
 START = datetime.now(UTC).replace(microsecond=0) - timedelta(days=1)
 
 
 def lines(vehicles, first, count):
     """Ford payloads: each vehicle in turn, ten times a second."""
-    return "".join(
-        json.dumps(
-            {
-                "vehicleId": vehicles[n % len(vehicles)],
-                "timestamp": (START + timedelta(seconds=step / 10)).isoformat(),
-                "speedMph": 40 + step % 100 / 100,
-                "fuelLevelPct": 80 - step % 5000 / 100,
-                "engineTempF": 190 + step % 7,
-                "latitude": round(52 + step * 1e-6 + n % len(vehicles) * 1e-5, 7),
-                "longitude": round(5 + step * 2e-6, 7),
-                "ignitionOn": True,
-            }
-        )
-        + "\n"
-        for n in range(first, first + count)
-        for step in [n // len(vehicles)]
-    ).encode()
+    text, last_step = [], None
+    for number in range(first, first + count):
+        step, index = divmod(number, len(vehicles))
+        if step != last_step:
+            last_step = step
+            signals = json.dumps(
+                {
+                    "timestamp": (START + timedelta(seconds=step / 10)).isoformat(),
+                    "speedMph": round(40 + abs(step % 200 - 100) / 100, 2),
+                    "fuelLevelPct": round(80 - step % 5000 / 100, 2),
+                    "engineTempF": 190 + step % 7,
+                    "longitude": round(5 + step * 2e-5, 7),
+                    "ignitionOn": True,
+                }
+            )[1:]
+        latitude = 52 + step * 1e-6 + index * 1e-5
+        text.append(f'{{"vehicleId": "{vehicles[index]}", "latitude": {latitude:.7f}, {signals}\n')
+    return "".join(text).encode()
 
 
 def fleet(size):

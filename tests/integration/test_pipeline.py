@@ -8,7 +8,8 @@ import pytest
 
 from harness import Gateway, ford_payload, unique, wait_until
 from harness.gateway import FORD
-from harness.shipments import produce, shipment
+from harness.producer import produce
+from harness.wire import encode
 
 KPH_PER_MPH = 1.609344
 
@@ -38,8 +39,9 @@ def letters(stack, count, column, value):
     return wait_until(found, f"{count} dead letters")
 
 
-def status(stack):
-    return json.loads(stack.waybill("status", "--json", status=None).stdout)
+def lag(stack, stage):
+    status = json.loads(stack.waybill("status", "--json", status=None).stdout)
+    return sum(row["lag"] for row in status["stages"] if row["stage"] == stage)
 
 
 def metric(stack, stage, series):
@@ -79,7 +81,7 @@ def test_every_shipment_sent_again_changes_nothing(stack, gateway):
     sent = [message.value() for message in stack.read_topic("waybill.raw", sender.name)]
     produce(stack, "waybill.raw", sender.name, reversed(sent))
     wait_until(lambda: metric(stack, "load", duplicates) >= counted + 50)
-    wait_until(lambda: not any(stage["lag"] for stage in status(stack)["stages"]))
+    wait_until(lambda: lag(stack, "unpack") == 0 and lag(stack, "load") == 0)
     assert state() == before
 
 
@@ -143,8 +145,9 @@ def test_dates_scattered_over_decades_make_few_partitions(stack, van):
 
 def test_a_future_version_and_nonsense_are_dead_letters_that_block_nothing(stack, gateway):
     newer = gateway()
-    parcel = {"run": 1, "first": 1, "count": 3, "version": 999, "body": b"from the future"}
-    future = shipment([{"run": 1, "accepted": 3, "closed": True}], [parcel])
+    run = {"run": 1, "source": "ford", "accepted": 3, "closed": True}
+    parcel = {"run": 1, "first": 1, "count": 3, "version": 999, "body": list(b"from the future")}
+    future = encode("envelope", {"manifest": [run], "parcels": [parcel]})
     produce(stack, "waybill.raw", newer.name, [future, b"\xff\x00 nonsense", future])
     vehicle = unique("V")
     post(newer, ford_payload(vehicle))

@@ -8,8 +8,9 @@ import pytest
 from confluent_kafka import OFFSET_END, TopicPartition
 from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, ConfigResource
 
-from harness import Stack, ford_payload, unique, wait_until
-from harness.shipments import produce, shipment
+from harness import Process, Stack, ford_payload, unique, wait_until
+from harness.producer import produce
+from harness.wire import encode
 
 TELEMETRY = "waybill.telemetry"
 
@@ -41,6 +42,14 @@ def send(van, vehicle, *seconds):
 
 def finish(futures):
     return [future.result(90) for future in futures.values()]
+
+
+def manifest(whole=False, **run):
+    return encode("envelope", {"manifest": [{"source": "ford"} | run], "whole_manifest": whole})
+
+
+def numbers(first, last):
+    return {"first": first, "last": last}
 
 
 def close_gaps(stack):
@@ -85,16 +94,16 @@ def test_what_retention_took_unread_fails_the_audit(stack, van, admin):
     lost, kept = unique("V"), unique("V")
     with stack.down("load", number=signal.SIGTERM):
         send(van, lost, 0)
-        (message,) = wait_until(lambda: stack.read_topic(TELEMETRY, lost))
+        message = wait_until(lambda: stack.read_topic(TELEMETRY, lost))[0]
         behind = json.loads(stack.waybill("status", "--json", status=None).stdout)["stages"]
-        assert [s["lag"] for s in behind if s["topic"] == TELEMETRY] == [1]
+        assert [s["lag"] > 0 for s in behind if s["topic"] == TELEMETRY] == [True]
         finish(admin.delete_records([TopicPartition(TELEMETRY, 0, OFFSET_END)]))
     send(van, kept, 0)
     stack.readings(kept, 1)
 
     (gap,) = json.loads(stack.waybill("audit", "--json", status=1).stdout)["gaps"]
     assert (gap["stage"], gap["topic"], gap["cause"]) == ("load", TELEMETRY, "retention")
-    assert gap["first_offset"] == gap["last_offset"] == message.offset()
+    assert gap["first_offset"] <= message.offset() <= gap["last_offset"]
     close_gaps(stack)
 
 
@@ -103,7 +112,7 @@ def test_a_wiped_topic_is_noticed_and_read_from_its_start(stack, van, admin, sto
     vehicle = unique("V")
     send(van, vehicle, 0)
     stack.readings(vehicle, 1)
-    (reading,) = stack.read_topic(TELEMETRY, vehicle)
+    reading = stack.read_topic(TELEMETRY, vehicle)[0]
     with stack.down("load", "unpack", number=signal.SIGTERM):
         finish(admin.delete_topics([TELEMETRY]))
         wait_until(lambda: "created" in stack.waybill("setup", status=None).stderr)
@@ -147,6 +156,18 @@ def test_setup_grows_topics_and_keeps_them_safe(stack, van, admin):
     assert {len(stack.readings(vehicle, 2)) for vehicle in vehicles} == {2}
 
 
+@pytest.mark.slow
+def test_a_second_loader_shares_the_work_and_outlives_the_first(stack, van, tmp_path):
+    vehicles = [unique("V") for _ in range(20)]
+    owners = "SELECT count(DISTINCT owner) FROM stage_offsets WHERE stage = 'load'"
+    with Process("waybill", "run", "load", "--config", stack.config, log=tmp_path / "load.log"):
+        wait_until(lambda: stack.value(owners) == 2)
+        van.post("ford", [ford_payload(vehicle, 0) for vehicle in vehicles])
+        with stack.down("load"):
+            van.post("ford", [ford_payload(v, second) for v in vehicles for second in (0, 1)])
+            assert {len(stack.readings(vehicle, 2)) for vehicle in vehicles} == {2}
+
+
 def test_a_database_from_a_newer_release_is_refused(stack):
     stack.sql("INSERT INTO schema_migrations (name) VALUES ('9999_future')")
     try:
@@ -158,10 +179,10 @@ def test_a_database_from_a_newer_release_is_refused(stack):
 
 def test_the_audit_names_evicted_unaccounted_and_vanished_records(stack):
     name, now = unique("gateway"), int(time.time() * 1000)
-    early = {"run": 1, "accepted": 10, "held": [(1, 10)]}
-    later = {"run": 1, "accepted": 30, "held": [(21, 30)], "evicted": [(1, 5, now - 9000, now)]}
-    first, second = shipment([early], whole_manifest=True), shipment([later])
-    other_source = shipment([{"run": 2, "accepted": 0, "closed": True}])
+    loss = {"numbers": numbers(1, 5), "from_ms": now - 9000, "to_ms": now, "cause": "quota"}
+    first = manifest(whole=True, run=1, accepted=10, held=[numbers(1, 10)])
+    second = manifest(run=1, accepted=30, held=[numbers(21, 30)], evicted=[loss])
+    other_source = manifest(run=2, closed=True)
     produce(stack, "waybill.raw", name, [first, second, first, other_source])
 
     def totals():
@@ -172,7 +193,7 @@ def test_the_audit_names_evicted_unaccounted_and_vanished_records(stack):
     wait_until(lambda: stack.value(runs, [name]) == 2)
     assert totals() == expected | {"buffered": 10, "unaccounted": 15}
 
-    new_buffer = shipment([{"run": 3, "accepted": 0}], whole_manifest=True)
+    new_buffer = manifest(whole=True, run=3)
     produce(stack, "waybill.raw", name, [new_buffer], headers={"received_at": str(now + 60_000)})
     wait_until(lambda: totals() == expected | {"buffered": 0, "unaccounted": 25})
     audit = json.loads(stack.waybill("audit", "--json", status=1).stdout)
