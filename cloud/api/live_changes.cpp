@@ -65,7 +65,7 @@ void append_event_changes(JsonWriter& json, const View& view, const pg::Rows& ev
   }
   json.end_array().key("removed_events").begin_array();
   for (const pg::Row row : events) {
-    if (row[withdrawn].flag()) json.raw(row[withdrawn + 1].text());
+    if (row[withdrawn].flag()) json.value(row[withdrawn + 1].text());
   }
   json.end_array();
 }

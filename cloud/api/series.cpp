@@ -14,6 +14,9 @@ namespace waybill::cloud::api {
 namespace {
 
 constexpr std::size_t max_points = 5'000;
+// In a large fleet each of a vehicle's readings is on a page of its own, so reading all of a long
+// span would take seconds. A few from each step take the same time for any span.
+constexpr int readings_per_step = 5;
 
 struct Span {
   std::string vehicle_id;
@@ -49,7 +52,6 @@ net::HttpResponse read_series(pg::Connection& db, const net::Fields& query) {
   const auto span = parse_span(query, wall_clock());
   if (!span) return net::error_response(400, span.error().message);
 
-  // The table's whole steps add up several times faster than the view's fractions.
   std::vector<Column> columns{{"measured_at", Kind::time}, {"count", Kind::integer}};
   std::string list = "min(measured_at), count(*)";
   for (const SignalInfo& signal : catalogue) {
@@ -65,10 +67,16 @@ net::HttpResponse read_series(pg::Connection& db, const net::Fields& query) {
     }
   }
   const pg::Rows rows = db.execute(
-      "SELECT " + list +
-          " FROM readings WHERE track = ANY(ARRAY(SELECT id FROM tracks WHERE vehicle_id = $1)) "
-          "AND measured_at >= $2 AND measured_at < $3 "
-          "GROUP BY date_bin($4, measured_at, $2) ORDER BY 1",
+      fmt::format("SELECT point.* FROM generate_series($2::timestamptz, $3::timestamptz, "
+                  "$4::interval) start, "
+                  "LATERAL (SELECT {} "
+                  "  FROM unnest(ARRAY(SELECT id FROM tracks WHERE vehicle_id = $1)) wanted, "
+                  "  LATERAL (SELECT * FROM readings WHERE track = wanted "
+                  "    AND measured_at >= $2 AND measured_at < $3 "
+                  "    AND measured_at >= start AND measured_at < start + $4 "
+                  "    ORDER BY measured_at LIMIT {}) sample "
+                  "  HAVING count(*) > 0) point ORDER BY start",
+                  list, readings_per_step),
       {span->vehicle_id, span->from, span->to, span->step});
 
   std::string body;

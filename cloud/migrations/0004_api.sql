@@ -1,3 +1,6 @@
+-- The latest events of a rare type, without a walk through all the others.
+CREATE INDEX ON events (type, started_at);
+
 -- Each partition's progress over time. The api stage samples it, thins it and cuts it off at a day.
 
 CREATE TABLE stage_samples (

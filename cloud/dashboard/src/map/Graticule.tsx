@@ -48,7 +48,7 @@ function Lines() {
       Math.max(bounds.getSouth() - tall, -85),
       Math.min(bounds.getNorth() + tall, 85),
     ];
-    const parts = map.getZoom() >= 10 ? FINE_LINES : 1;
+    const parts = map.getZoom() >= 9 ? FINE_LINES : 1;
     const [across = 1, up = 1] = steps(map, bounds).map((step) => step / parts);
     return [
       ...multiples(across, west, east).map((n) =>

@@ -1,3 +1,4 @@
+import type { ExpressionSpecification } from "maplibre-gl";
 import { useMemo } from "react";
 
 import type { Tone } from "../components/controls";
@@ -17,11 +18,20 @@ export interface Marker {
   heading?: number | null;
 }
 
+const radius = (detailed: number): ExpressionSpecification => [
+  "case",
+  ["has", "detailed"],
+  detailed,
+  2.5,
+];
+
 const layers = (): Layer[] => [
   {
     type: "circle",
+    // Trouble lies on top.
+    layout: { "circle-sort-key": ["match", ["get", "tone"], "bad", 2, "warn", 1, 0] },
     paint: {
-      "circle-radius": ["case", ["has", "detailed"], 8, 2.5],
+      "circle-radius": ["interpolate", ["linear"], ["zoom"], 9, radius(5), 11, radius(8)],
       "circle-color": toneColour(),
       "circle-stroke-color": colour("map-land"),
       "circle-stroke-width": ["case", ["has", "detailed"], 1.5, 0.5],
@@ -38,6 +48,7 @@ const layers = (): Layer[] => [
     layout: {
       "icon-image": ["case", ["has", "heading"], "moving", "standing"],
       "icon-rotate": ["coalesce", ["get", "heading"], 0],
+      "icon-size": ["interpolate", ["linear"], ["zoom"], 9, 0.6, 11, 1],
       "icon-allow-overlap": true,
     },
   },

@@ -144,7 +144,7 @@ function History({ id }: { id: string }) {
       <Panel
         title="Signals"
         className="signals"
-        note={step_s >= 2 ? `means over ${duration(step_s)} · drag to zoom` : "drag to zoom"}
+        note={step_s >= 2 ? `a point for each ${duration(step_s)} · drag to zoom` : "drag to zoom"}
         tools={
           <>
             <Export resource="readings" query={query} format="csv" />
