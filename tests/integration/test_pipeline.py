@@ -61,6 +61,26 @@ def test_a_repeat_adds_new_signals_and_changes_no_stored_value(stack, van):
     assert last == before[1]
 
 
+def test_only_a_replacing_replay_overwrites(stack, van):
+    vehicle = unique("V")
+
+    def load(headers, **signals):
+        extra = [{"name": name, "number": value} for name, value in signals.items()]
+        reading = {"measured_at_ms": 1_700_000_000_000, "extra": extra} | signals
+        record = {"version": 1, "vehicle_id": vehicle, "source": "ford", "readings": [reading]}
+        produce(
+            stack, "waybill.telemetry", van.name, [encode("telemetry", record)], vehicle, headers
+        )
+
+    load({}, speed_kph=1, fuel_pct=1)
+    (first,) = stack.readings(vehicle, 1)
+    load({"pass": "replay"}, fuel_pct=2)
+    load({"pass": "replace"}, speed_kph=3)
+    replaced = first | {"speed_kph": 3, "extra": {"speed_kph": 3, "fuel_pct": 1}}
+    wait_until(lambda: stack.readings(vehicle) == [replaced])
+    assert (latest(stack, vehicle)["speed_kph"], latest(stack, vehicle)["fuel_pct"]) == (3, 1)
+
+
 def test_every_shipment_sent_again_changes_nothing(stack, gateway):
     sender, vehicle = gateway(), unique("V")
     post(sender, *(ford_payload(vehicle, second) for second in range(50)), {"vehicleId": vehicle})
