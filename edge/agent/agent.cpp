@@ -1,5 +1,7 @@
 #include "edge/agent/agent.hpp"
 
+#include <sys/stat.h>
+
 #include <algorithm>
 #include <csignal>
 
@@ -212,6 +214,8 @@ class Agent {
 }  // namespace
 
 int run_agent(const fs::path& config, Until until) {
+  // The buffer tells where a vehicle has been, which is not for every user of the machine.
+  ::umask(::umask(S_IRWXO) | S_IRWXO);
   EventLoop loop;
   Agent agent(loop, config, until);
   loop.run();

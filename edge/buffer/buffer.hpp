@@ -66,7 +66,7 @@ class Buffer {
                                 const Bookmarks& bookmarks = {});
   std::string bookmark(const std::string& source) const;
 
-  /// The oldest parcels, of about `budget` stored bytes, and a manifest of what is new.
+  /// The oldest parcels, of about `budget` bytes, and a manifest of what is new.
   /// A budget of zero gives the manifest alone; any other gives at least one parcel.
   Cargo cargo(std::uint64_t budget);
   /// Honours a receipt, however late. The space is freed by the next commit.

@@ -11,6 +11,11 @@ namespace {
 constexpr std::size_t max_manifest_runs = 4'000;
 constexpr std::size_t max_cargo_parcels = 4'000;
 
+/// A parcel of a reading or two is nearly all framing, which merging does away with.
+std::uint64_t bytes_once_merged(const Label& label) {
+  return std::max(label.weight, label.bytes) < 1'024 ? label.bytes / 16 : label.bytes;
+}
+
 }  // namespace
 
 Cargo Buffer::cargo(std::uint64_t budget) {
@@ -18,8 +23,10 @@ Cargo Buffer::cargo(std::uint64_t budget) {
   Cargo cargo;
   const auto failure = guarded([&] {
     std::vector<Label> labels;
+    std::uint64_t spent = 0;
     scan(0, [&](const Label& label) {
-      const bool fits = labels.empty() ? budget > 0 : cargo.stored_bytes + label.bytes <= budget;
+      spent += bytes_once_merged(label);
+      const bool fits = labels.empty() ? budget > 0 : spent <= budget;
       cargo.more = !fits || labels.size() == max_cargo_parcels;
       if (cargo.more) return false;
       labels.push_back(label);
@@ -74,10 +81,13 @@ void Buffer::write_manifest(Cargo& cargo) const {
   for (const wire::Parcel& parcel : shipment.parcels) aboard.insert(parcel.run);
   for (const auto& [id, run] : runs_) {
     const bool is_news = run.revision != run.reported_revision;
-    if (aboard.contains(id) || (is_news && shipment.manifest.size() < max_manifest_runs)) {
-      shipment.manifest.push_back(run.state);
-      cargo.cover.revisions.emplace_back(id, run.revision);
-    }
+    const bool is_aboard = aboard.contains(id);
+    if (!is_aboard && (!is_news || shipment.manifest.size() >= max_manifest_runs)) continue;
+    cargo.cover.revisions.emplace_back(id, run.revision);
+    // In a steady stream the parcels' own numbers say it all, which saves a sixth of the bytes.
+    const bool goes_without_saying = is_aboard && run.newest <= cargo.cover.through &&
+                                     run.notable_revision <= run.reported_revision;
+    if (!goes_without_saying) shipment.manifest.push_back(run.state);
   }
   shipment.whole_manifest = shipment.manifest.size() == runs_.size();
   shipment.backlog_bytes = totals().bytes - std::min(totals().bytes, cargo.stored_bytes);

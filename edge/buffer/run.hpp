@@ -60,6 +60,7 @@ struct Run {
 
   /// Each change that the cloud should hear of is a revision.
   std::uint64_t revision = 1;
+  std::uint64_t notable_revision = 1;  ///< The last that was more than new records.
   std::uint64_t reported_revision = 0;
   bool unsaved = false;
   RecordNumber saved_accepted = 0;
@@ -82,7 +83,7 @@ struct Run {
   /// Records as damaged every undelivered number that is neither held nor lost already.
   void lose_the_missing();
   void revise() {
-    ++revision;
+    notable_revision = ++revision;
     unsaved = true;
   }
 

@@ -9,8 +9,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// No true present is earlier. A receiver that missed a week rollover says so, as does an old log.
-constexpr Time earliest_present = std::chrono::sys_days(2025y / 1 / 1);
 /// After this long without a word from the better authority, a lesser one may correct the drift.
 constexpr Duration authority_lasts = 6h;
 /// A receipt that took longer says too little to set the clock for the first time.
@@ -40,7 +38,7 @@ void GatewayClock::observe() {
   last_system_offset_ = offset;
   if (trust_system_ || machine_.synchronised()) {
     offer(Authority::system, offset, 100ms);
-  } else if (stepped) {
+  } else if (stepped && authority_ <= Authority::set_by_hand) {
     offer(Authority::set_by_hand, offset, 0ms);
   }
 }

@@ -8,6 +8,9 @@
 
 namespace waybill::edge {
 
+/// No true present is earlier. A receiver that missed a week rollover says so, as does an old log.
+inline constexpr Time earliest_present = std::chrono::sys_days(std::chrono::year(2025) / 1 / 1);
+
 /// The gateway's time: the time since boot, plus an offset once something has told it the date.
 /// A step of the system clock moves it only if there is reason to believe that clock.
 class GatewayClock {

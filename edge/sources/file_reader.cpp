@@ -16,7 +16,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::size_t piece_bytes = std::size_t{256} << 10;
+constexpr std::size_t piece_bytes = std::size_t{128} << 10;
 constexpr std::size_t fingerprint_bytes = 1'024;
 
 struct Bookmark {

@@ -6,6 +6,7 @@
 #include <array>
 #include <cerrno>
 
+#include "edge/clock/gateway_clock.hpp"
 #include "shared/runtime/system.hpp"
 
 namespace waybill::edge {
@@ -16,8 +17,6 @@ namespace {
 constexpr std::size_t longest_line = std::size_t{64} << 10;
 /// A receiver says all that it has for one fix in a burst.
 constexpr Duration end_of_burst{500};
-/// The present is later than this, so a clock or a receiver that says otherwise is wrong.
-constexpr Time known_past = std::chrono::sys_days(std::chrono::year(2025) / 1 / 1);
 
 }  // namespace
 
@@ -55,7 +54,7 @@ void LineSource::deliver(std::string_view lines, More more) {
   }
   formats::Context context = intake_.context();
   // A clock that nothing has confirmed will do to spot a date that is 1,024 weeks early.
-  if (const Time now = wall_clock(); !context.trusted_now && now > known_past) {
+  if (const Time now = wall_clock(); !context.trusted_now && now > earliest_present) {
     context.trusted_now = now;
   }
   formats::Parsed parsed;
@@ -68,7 +67,7 @@ void LineSource::deliver(std::string_view lines, More more) {
 void LineSource::settle_times(Records& records, const formats::Context& context) {
   for (Reading& reading : records.readings) {
     if (reading.gateway_timed || !reading.signals.has(Signal::latitude)) continue;
-    if (reading.measured_at > known_past) {
+    if (reading.measured_at > earliest_present) {
       intake_.offer_time(reading.measured_at);
     } else if (!context.trusted_now) {
       // The week has rolled over, and nothing can say by how much. The fix is fresh, though.

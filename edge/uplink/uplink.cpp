@@ -120,23 +120,26 @@ Duration Uplink::poll() {
   }
   if (overdue_at_) {
     if (now >= *overdue_at_) time_out();
-  } else if (const Duration due = next_shipment_at(); now < due) {
-    return due - now;
-  } else {
+  } else if (const Duration due = next_shipment_at(); now >= due) {
     // Until the time is known, the receipt for an envelope alone is what brings it.
     Cargo cargo = buffer_.cargo(clock_.offset() ? budget_ : 0);
     ship_at_once_ = cargo.more && clock_.offset();
     if (ship_at_once_) send_latest_values();
+    last_shipment_at_ = now;
     ship(std::move(cargo));
+  } else if (const Duration beat = last_sent_at_ + settings_.heartbeat; now >= beat) {
+    ship(buffer_.cargo(0));
+  } else {
+    return std::min(due, beat) - now;
   }
   return std::max(std::min(*overdue_at_, *give_up_at_) - now, Duration(0));
 }
 
 Duration Uplink::next_shipment_at() const {
   if (ship_at_once_) return {};
-  if (is_drained()) return last_sent_at_ + settings_.heartbeat;
+  if (is_drained()) return Duration::max();
   if (hurried_ || buffer_.totals().bytes >= largest_budget) return {};
-  return last_sent_at_ + settings_.interval;
+  return last_shipment_at_ + settings_.interval;
 }
 
 void Uplink::ship(Cargo cargo) {

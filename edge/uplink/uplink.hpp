@@ -90,7 +90,8 @@ class Uplink {
   std::optional<Duration> give_up_at_;  ///< When silence means that the connection is dead.
   bool probing_ = false;
   bool ship_at_once_ = false;
-  Duration last_sent_at_{};
+  Duration last_shipment_at_{};
+  Duration last_sent_at_{};  ///< Of anything, a heartbeat or a probe too.
   Backoff patience_;
   Duration longest_silence_;
 

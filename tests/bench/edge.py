@@ -9,12 +9,13 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from bench.report import BUILD, median_of
-from harness import ROOT, Process, free_port, http, to_toml, wait_until
+from harness import ROOT, Gateway, Process, Stack, free_port, http, to_toml, wait_until
 from harness import run as run_program
 
 READINGS = 500_000
 TRACE_ROWS = 2_843
 DAY = 86_400
+MAPPING = ROOT / "tests/mappings/obd2-gnss-drive.toml"
 # Around one shipment: MQTT and TLS framing both ways, the receipt, and four TCP/IP headers.
 EXCHANGE_OVERHEAD = (31 + 22) + (27 + 22 + 40) + 4 * 52
 
@@ -81,8 +82,7 @@ def by_http(lines, per_post):
         return len(lines) / cpu_of(agent)
 
 
-def drive(trace, interval, seconds, folder=None):
-    mapping = ROOT / "tests/mappings/obd2-gnss-drive.toml"
+def drive(trace, interval, seconds, folder=None, mapping=MAPPING):
     command = [BUILD / "tests/bench-edge", trace, mapping, interval, str(seconds)]
     env = os.environ | {"WAYBILL_LOG": "warn"} | ({"TMPDIR": folder} if folder else {})
     return json.loads(subprocess.check_output(command, env=env))
@@ -102,32 +102,63 @@ def taking_in(report):
     report.row("JSON by HTTP, one a request and connection", by_http(lines[:2000], 1), unit)
 
 
-def shipping(report, trace):
-    backlog = drive(trace, "offline", TRACE_ROWS)
-    report.row("Shipped from a backlog", backlog["sent"] / TRACE_ROWS, "B/reading", at_most=5)
-    minute = drive(trace, "60s", TRACE_ROWS)
-    report.row("Shipped at a 60 s interval", minute["sent"] / TRACE_ROWS, "B/reading", at_most=10)
+def shipping(report, trace, mapping, what):
+    def row(label, interval, target):
+        size = drive(trace, interval, TRACE_ROWS, mapping=mapping)["sent"] / TRACE_ROWS
+        report.row(f"{what}: {label}", size, "B/reading", at_most=target)
 
-    metered = drive(trace, "30s", TRACE_ROWS)
+    row("shipped from a backlog", "offline", 5)
+    row("shipped at a 60 s interval", "60s", 10)
+    metered = drive(trace, "30s", TRACE_ROWS, mapping=mapping)
     per_second = (metered["sent"] + metered["shipments"] * EXCHANGE_OVERHEAD) / TRACE_ROWS
     month = per_second * 260 * 3600 / 1e6
-    report.row("260 hours at a 30 s interval, framing computed", month, "MB", at_most=25)
+    report.row(f"{what}: 260 h at 30 s, framing computed", month, "MB", at_most=25)
 
-    live = drive(trace, "1s", TRACE_ROWS)
-    for what, run in ("a 1 s interval", live), ("a 30 s interval", metered), ("no link", backlog):
+
+def in_a_vehicle(report, folder):
+    """Peak memory of an agent that fuses a log of OBD-II and GNSS frames and ships it over TLS."""
+    source = {
+        "name": "bus",
+        "format": "candump",
+        "file": str(folder / "drive.log"),
+        "dbc": str(folder / "canmod-gps.dbc"),
+        "mapping": str(ROOT / "tests/mappings/canmod-gps.toml"),
+    }
+    with (
+        tempfile.TemporaryDirectory() as home,
+        Stack(Path(home) / "stack") as stack,
+        Gateway(stack, Path(home) / "van", [source]) as van,
+    ):
+        stack.readings(van.name, 2390)
+        report.row("Peak memory with CAN, GNSS and TLS", peak_mb(van.process), "MB", at_most=20)
+
+
+def storing(report, trace):
+    for what, interval in (
+        ("a 1 s interval", "1s"),
+        ("a 30 s interval", "30s"),
+        ("no link", "offline"),
+    ):
+        figures = drive(trace, interval, TRACE_ROWS)
         for layer, key in ("the file system", "written"), ("the device", "flushed"):
-            size = run[key] / TRACE_ROWS / 1e3
+            size = figures[key] / TRACE_ROWS / 1e3
             report.row(f"Written to {layer} with {what}", size, "KB/commit", at_most=6)
 
     # In memory, since only the size counts here and each day takes 86,400 commits.
     days = int(os.environ.get("WAYBILL_OUTAGE_DAYS", "1"))
     outage = drive(trace, "offline", days * DAY, "/dev/shm")
     size, limit = outage["on_disk"] / 1e6, 50 if days == 30 else None
-    report.row(f"On disk after {days} days offline at 1 Hz", size, "MB", at_most=limit)
+    report.row(f"On disk after {days * 24} hours offline at 1 Hz", size, "MB", at_most=limit)
     report.row("  peak resident memory, draining included", outage["peak_kb"] / 1e3, "MB")
 
 
 def run(report):
     taking_in(report)
     if trace := report.sample("traces/obd2-gnss-drive.csv"):
-        shipping(report, trace)
+        shipping(report, trace, MAPPING, "All seven columns")
+        with tempfile.NamedTemporaryFile("w", suffix=".toml") as plain:
+            print(MAPPING.read_text().partition("[extra]")[0], file=plain, flush=True)
+            shipping(report, trace, plain.name, "Catalogue signals only")
+        storing(report, trace)
+    if folder := report.sample("can/obd2-gnss"):
+        in_a_vehicle(report, folder)

@@ -82,6 +82,18 @@ TEST_CASE("each start is a new run that names the last, which is closed and forg
   CHECK(manifest[0].accepted == 2);
 }
 
+TEST_CASE("a manifest names a run only when its parcels do not say it all", "[buffer]") {
+  Rig rig;
+  REQUIRE(rig.append(rig.batch(1)));
+  rig.drain();
+  REQUIRE(rig.append(rig.batch(1'000)));
+  CHECK(rig.buffer->cargo(1).shipment.manifest.empty());
+  REQUIRE(rig.append(rig.batch(1'000)));
+  const auto manifest = rig.buffer->cargo(1).shipment.manifest;
+  REQUIRE(manifest.size() == 1);
+  CHECK(manifest[0].held == std::vector<wire::Range>{{2, 2'001}});
+}
+
 TEST_CASE("a new buffer makes itself known before it has any record", "[buffer]") {
   Rig rig;
   const wire::Shipment first = rig.buffer->cargo(0).shipment;

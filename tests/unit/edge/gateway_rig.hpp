@@ -30,6 +30,8 @@ struct Cloud {
     for (const wire::Parcel& parcel : shipment->parcels) {
       const auto batch = wire::unpack(parcel);
       REQUIRE(batch);
+      RecordNumber& accepted = runs[parcel.run].accepted;
+      if (parcel.count > 0) accepted = std::max(accepted, parcel.first + parcel.count - 1);
       raw_copies += batch->raw_copies.size();
       rejects.insert(rejects.end(), batch->records.rejects.begin(), batch->records.rejects.end());
       for (const Reading& reading : batch->records.readings) {

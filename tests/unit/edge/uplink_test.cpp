@@ -151,6 +151,19 @@ TEST_CASE("shipments keep to the interval, and an idle gateway sends heartbeats"
   CHECK(trip.reconnects.empty());
 }
 
+TEST_CASE("heartbeats go on while data waits for a long interval", "[uplink]") {
+  Voyage trip;
+  trip.settings = {.interval = 100s, .heartbeat = 30s};
+  trip.start();
+  trip.pass(1s);
+  REQUIRE(trip.append(trip.batch(1)));
+  trip.pass(95s);
+  CHECK(trip.uplink->totals().shipments == 4);
+  CHECK(trip.shipments_of_data == 0);
+  trip.pass(10s);
+  CHECK(trip.uplink->is_drained());
+}
+
 TEST_CASE("on a link of twice the live rate the map is current while the backlog drains",
           "[uplink]") {
   Voyage trip;
