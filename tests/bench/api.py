@@ -24,19 +24,23 @@ WATCH_S = 20
 FILL_HOUR = """
 INSERT INTO readings (measured_at, received_at, track, speed_kph, latitude, longitude, fuel_pct,
                       coolant_c, odometer_km, ignition)
-SELECT at, at, CASE WHEN n = 0 THEN 1 ELSE 2 + (s::bigint * %(others)s + n) %% (%(vehicles)s - 1) END,
+SELECT at, at,
+       CASE WHEN n = 0 THEN 1 ELSE 2 + (s::bigint * %(others)s + n) %% (%(vehicles)s - 1) END,
        (s * 37 + n) %% 9000, 520900000 + s * 9, 51200000 + n * 90, 9000 - s / 10, 900, s * 14, 1
-FROM generate_series(%(first)s::integer, %(first)s + 3599) s, generate_series(0, %(others)s::integer) n,
+FROM generate_series(%(first)s::integer, %(first)s + 3599) s,
+     generate_series(0, %(others)s::integer) n,
      LATERAL (SELECT %(start)s::timestamptz + s * interval '1 second' AS at) t
 """
 FILL_VEHICLES = """
 INSERT INTO vehicles (vehicle_id, source, measured_at, received_at, speed_kph, latitude, longitude,
                       fuel_pct, coolant_c, odometer_km, ignition, latitude_at)
-SELECT vehicle_id, source, now(), now(), id, 520900000 + id, 51200000 + id, 5555, 900, id * 999, 1, now()
+SELECT vehicle_id, source, now(), now(), id, 520900000 + id, 51200000 + id, 5555, 900,
+       id * 999, 1, now()
 FROM tracks
 """
 FILL_EVENTS = """
-INSERT INTO events (id, vehicle_id, source, type, subject, started_at, raised_at, latitude, longitude, details)
+INSERT INTO events (id, vehicle_id, source, type, subject, started_at, raised_at,
+                    latitude, longitude, details)
 SELECT gen_random_uuid(), 'van-' || n %% %(vehicles)s, 'ford', 'hard_brake', '',
        now() - random() * interval '1 day', now(), 52.09, 5.12, '{"from_kph": 50, "to_kph": 10}'
 FROM generate_series(1, %(count)s::integer) n
@@ -44,8 +48,8 @@ FROM generate_series(1, %(count)s::integer) n
 
 WATCH_PAGE = """() => {
   window.seen = { tasks: [], updates: 0 };
-  new PerformanceObserver((list) => seen.tasks.push(...list.getEntries().map((task) => task.duration)))
-    .observe({ type: "longtask" });
+  const note = (list) => list.getEntries().forEach((task) => seen.tasks.push(task.duration));
+  new PerformanceObserver(note).observe({ type: "longtask" });
   new MutationObserver(() => seen.updates++)
     .observe(document.querySelector("tbody"), { subtree: true, characterData: true });
 }"""
@@ -55,7 +59,8 @@ def fill(stack):
     start = stack.value("SELECT date_trunc('second', now()) - interval '1 day'")
     stack.sql("SELECT reading_partition(%s), reading_partition(now())", [start])
     stack.sql(
-        "INSERT INTO tracks (vehicle_id, source) SELECT 'van-' || n, 'ford' FROM generate_series(0, %s::integer) n",
+        "INSERT INTO tracks (vehicle_id, source) "
+        "SELECT 'van-' || n, 'ford' FROM generate_series(0, %s::integer) n",
         [VEHICLES - 1],
     )
     sizes = {"vehicles": VEHICLES, "others": min(-(-READINGS // DAY_S), VEHICLES) - 1}

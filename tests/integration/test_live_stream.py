@@ -15,7 +15,8 @@ def metric(stack, name):
 
 def add_event(db, vehicle, details="{}"):
     db(
-        "INSERT INTO events (id, vehicle_id, source, type, subject, started_at, raised_at, details) "
+        "INSERT INTO events "
+        "(id, vehicle_id, source, type, subject, started_at, raised_at, details) "
         "VALUES (gen_random_uuid(), %s, 'test', 'idling', '', '2001-01-01', now(), %s)",
         [vehicle, details],
     )

@@ -60,8 +60,11 @@ export function delay(seconds: Maybe<number>): string {
 export const secondsBetween = (from: string, to: string | number) =>
   (new Date(to).getTime() - Date.parse(from)) / 1000;
 
-export const ago = (time: Maybe<string>, now: number) =>
-  time ? `${duration(secondsBetween(time, now))} ago` : "never";
+export function ago(time: Maybe<string>, now: number): string {
+  if (!time) return "never";
+  const seconds = secondsBetween(time, now);
+  return seconds < 2 ? "just now" : `${duration(seconds)} ago`;
+}
 
 export const day = (time: number) => dayFormat.format(time);
 

@@ -39,6 +39,7 @@ export interface Series {
 export interface VehicleEvent extends Placed {
   id: string;
   vehicle_id: string;
+  source: string;
   type: string;
   subject: string | null;
   started_at: string;

@@ -10,9 +10,10 @@ export function useFleet() {
   const state = useStore(live);
   const feeds = useRows<Feed>("feeds", { columns: "source" }, 10_000);
   const ready = state.time > 0 && Boolean(feeds.value ?? feeds.error);
-  const vehicles = useMemo(() => {
-    const transit = new Set(feeds.rows.map(({ source }) => source));
-    return ready ? state.vehicles.filter(({ source }) => !transit.has(source)) : [];
-  }, [ready, state.vehicles, feeds.rows]);
-  return { ...state, ready, vehicles };
+  const transitSources = useMemo(() => feeds.rows.map(({ source }) => source), [feeds.rows]);
+  const vehicles = useMemo(
+    () => (ready ? state.vehicles.filter(({ source }) => !transitSources.includes(source)) : []),
+    [ready, state.vehicles, transitSources],
+  );
+  return { ...state, ready, vehicles, transitSources };
 }

@@ -28,7 +28,7 @@ function labelPoint(fence: Geofence): Point {
 }
 
 const layers = (): Layer[] => [
-  { type: "fill", paint: { "fill-color": colour("series-3"), "fill-opacity": 0.08 } },
+  { type: "fill", paint: { "fill-color": colour("series-3"), "fill-opacity": 0.035 } },
   {
     type: "line",
     paint: { "line-color": colour("series-3"), "line-width": 1.25, "line-dasharray": [4, 2] },

@@ -29,7 +29,7 @@ const layers = (): Layer[] => [
   {
     type: "circle",
     // Trouble lies on top.
-    layout: { "circle-sort-key": ["match", ["get", "tone"], "bad", 2, "warn", 1, 0] },
+    layout: { "circle-sort-key": ["match", ["get", "tone"], "bad", 3, "warn", 2, "idle", 0, 1] },
     paint: {
       "circle-radius": ["interpolate", ["linear"], ["zoom"], 9, radius(5), 11, radius(8)],
       "circle-color": toneColour(),
@@ -44,6 +44,7 @@ const layers = (): Layer[] => [
   }),
   {
     type: "symbol",
+    paint: { "icon-opacity": ["step", ["zoom"], 0, 9.5, 1] },
     filter: ["has", "detailed"],
     layout: {
       "icon-image": ["case", ["has", "heading"], "moving", "standing"],

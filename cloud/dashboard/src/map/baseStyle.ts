@@ -43,7 +43,7 @@ const fetched = new Map<string, Promise<StyleSpecification | undefined>>();
 export function remoteStyle(url: string) {
   const style =
     fetched.get(url) ??
-    fetch(url, { signal: AbortSignal.timeout(4000) })
+    fetch(url, { signal: AbortSignal.timeout(8000) })
       .then((response) => response.json() as Promise<StyleSpecification>)
       .then((json) => (Array.isArray(json.layers) ? json : undefined))
       .catch(() => undefined);

@@ -67,9 +67,13 @@ function VehicleCard({
 }
 
 /** All kinds come from the stream. One kind is asked for, as its last ones may be long ago. */
-function EventFeed({ latest }: { latest: VehicleEvent[] | undefined }) {
+function EventFeed({ latest, except }: { latest: VehicleEvent[] | undefined; except: string[] }) {
   const [type, setType] = useParameter("event");
-  const ofType = useRows<VehicleEvent>("events", type ? { type, limit: 200 } : null, 3000);
+  const ofType = useRows<VehicleEvent>(
+    "events",
+    type ? { type, "source.ne": except, limit: 200 } : null,
+    3000,
+  );
   const kinds = Object.entries(EVENT_KINDS).map(([value, { name }]) => [value, name] as const);
   const list = (events: VehicleEvent[]) => (
     <EventList
@@ -98,7 +102,7 @@ function EventFeed({ latest }: { latest: VehicleEvent[] | undefined }) {
       {type ? (
         <Await answer={ofType}>{list(ofType.rows)}</Await>
       ) : latest ? (
-        list(latest)
+        list(latest.filter(({ source }) => !except.includes(source)))
       ) : (
         <Loading />
       )}
@@ -107,7 +111,7 @@ function EventFeed({ latest }: { latest: VehicleEvent[] | undefined }) {
 }
 
 export function FleetPage() {
-  const { ready, time, vehicles, events } = useFleet();
+  const { ready, time, vehicles, events, transitSources } = useFleet();
   const fences = useRows<Geofence>("geofences", {}, 15_000);
   const [filter, setFilter] = useParameter("show");
   const [selected, select] = useParameter("vehicle");
@@ -149,7 +153,7 @@ export function FleetPage() {
         selected={selected}
         onSelect={select}
       />
-      <EventFeed latest={time ? events : undefined} />
+      <EventFeed latest={ready ? events : undefined} except={transitSources} />
     </div>
   );
 }

@@ -27,11 +27,10 @@ interface Flow {
 }
 
 const COLUMNS: Column<Flow>[] = [
-  { title: "Topic", share: 1.9, value: (f) => f.topic },
+  { title: "Topic", share: 2.3, value: (f) => f.topic },
   { title: "Stage", value: (f) => f.stage },
   {
-    title: "Per second",
-    share: 1.2,
+    title: "Per s",
     numeric: true,
     value: (f) => f.rate,
     cell: (f) => number(f.rate, "", 1),
@@ -76,7 +75,7 @@ function partitionLines(samples: StageSample[]) {
 }
 
 export function Stages({ now }: { now: number }) {
-  const [chosen, choose] = useParameter("flow", "waybill.raw:unpack");
+  const [chosen, choose] = useParameter("flow", "waybill.telemetry:load");
   const [minutes, setMinutes] = useParameter("minutes", "15");
   const latest = useRows<StageSample>("stage_history", { from: "-20s" }, 5000);
   const flows = useMemo(() => currentFlows(latest.rows), [latest.rows]);

@@ -24,6 +24,8 @@ import { chooseSpan, SpanPicker, useSpan } from "./span";
 import { Track } from "./Track";
 
 const MOST_LISTED = 500;
+/** A track that is still growing would drive off the map. */
+const REFRAME_MS = 20_000;
 
 const TRIP_COLUMNS: Column<Trip>[] = [
   {
@@ -133,7 +135,7 @@ function History({ id }: { id: string }) {
       </header>
       <MapView
         label="Map of the track"
-        subject={data && `${span.from} ${span.to}`}
+        subject={data && `${span.from} ${span.to ?? Math.floor(time / REFRAME_MS)}`}
         frame={() => pointsOf([...(data ?? []), ...present])}
       >
         <Fences fences={fences.rows} />
