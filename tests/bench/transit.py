@@ -26,14 +26,15 @@ LINES = 1000
 START = unix("2026-03-02T08:00:00Z")
 
 
-def decoding(report, what, file):
+def decoding(report, what, file, ratio=None):
     output = subprocess.check_output([BUILD / "tests" / "bench-transit", file], text=True)
     seconds, delays = map(float, output.split())
     payload = file.read_bytes()
     assert delays == len(measurements(payload))
     python = median_of(lambda: timeit(lambda: measurements(payload), number=1), runs=15)
     peer = ("Python's protobuf bindings", 1 / python)
-    report.row(f"Decoding {what}", 1 / seconds, "snapshots/s", peer=peer, at_least=5 / python)
+    target = ratio / python if ratio else None
+    report.row(f"Decoding {what}", 1 / seconds, "snapshots/s", peer=peer, at_least=target)
 
 
 def loading(report, gtfs, snapshot):
@@ -107,7 +108,7 @@ def catching_up(report, stack, folder, gtfs, snapshots):
 
 def run(report):
     if file := report.sample("gtfs-rt/ovapi-nl/tripUpdates-20141130.pb"):
-        decoding(report, "OVapi's snapshot", file)
+        decoding(report, "OVapi's snapshot", file, ratio=5)
     with TemporaryDirectory() as name:
         folder = Path(name)
         gtfs, snapshot = folder / "gtfs.zip", folder / "snapshot.pb"

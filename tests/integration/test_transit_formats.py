@@ -172,7 +172,7 @@ def test_a_call_is_found_on_a_loop_at_another_platform_and_in_a_repeating_trip(s
 
 def test_a_schedule_as_a_spreadsheet_saves_it_reads_the_same(scheduled, normalize, tmp_path):
     entity = update("T", stop("B", 20, time=NOW + 90))
-    mixed = [TIMETABLE[1], "U,A,1,08:00:00,08:00:00", TIMETABLE[0]]
+    mixed = [TIMETABLE[1].replace(",20,", ",20.0,"), "U,A,1,08:00:00,08:00:00", TIMETABLE[0]]
     clean = scheduled(entity)
     assert scheduled(entity, mixed) == clean
 
@@ -189,6 +189,7 @@ def test_a_schedule_as_a_spreadsheet_saves_it_reads_the_same(scheduled, normaliz
     ("tables", "message"),
     [
         ({"trips": None}, "it has no trips.txt"),
+        ({"stops": ""}, "stops.txt has no rows"),
         ({"trips": "trip_id\nT"}, "trips.txt has no column route_id"),
         ({"agency": "agency_timezone\nMars/Olympus"}, "Mars/Olympus"),
         ({"stop_times": ["T,A,1,9.50 am,9.50 am"]}, 'line 2: the time "9.50 am" is not HH:MM:SS'),

@@ -119,6 +119,7 @@ class FeedReader {
     delay.vehicle_id = update_.vehicle.id;
     describe(delay, update_.trip, entity.id);
     if (auto error = transit::check(delay)) return error;
+    if (out_.records.delays.empty()) out_.records.delays.reserve(feed_.entities.size());
     out_.records.delays.push_back(std::move(delay));
     return std::nullopt;
   }

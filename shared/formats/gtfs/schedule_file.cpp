@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <cmath>
 #include <map>
 #include <stdexcept>
 
@@ -25,7 +26,10 @@ std::optional<std::uint32_t> whole_number(std::string_view text) {
   std::uint32_t number = 0;
   const char* const end = text.data() + text.size();
   const auto [rest, error] = std::from_chars(text.data(), end, number);
-  return error == std::errc() && rest == end ? std::optional(number) : std::nullopt;
+  if (error == std::errc() && rest == end) return number;
+  const double spelled = parse_number(text).value_or(-1);  // A data frame writes 3 as 3.0.
+  if (spelled < 0 || spelled > UINT32_MAX || spelled != std::trunc(spelled)) return std::nullopt;
+  return static_cast<std::uint32_t>(spelled);
 }
 
 /// Degrees have no thousands, so a comma can only be the decimal mark.
@@ -50,9 +54,11 @@ std::string_view mode_of(std::string_view route_type) {
   return found == modes.end() ? std::string_view() : found->second;
 }
 
+constexpr std::array required_tables{"agency.txt", "stops.txt", "routes.txt", "trips.txt",
+                                     "stop_times.txt"};
+
 void require_tables(const ZipFile& zip) {
-  for (const char* table :
-       {"agency.txt", "stops.txt", "routes.txt", "trips.txt", "stop_times.txt"}) {
+  for (const char* table : required_tables) {
     if (!zip.has(table)) throw std::runtime_error(fmt::format("it has no {}", table));
   }
 }
@@ -112,6 +118,9 @@ class Loader {
     if (missing < required && line_ > 0) {
       throw std::runtime_error(fmt::format("{} has no column {}", table, columns[missing]));
     }
+    if (rows == 0 && std::ranges::count(required_tables, std::string_view(table)) > 0) {
+      throw std::runtime_error(fmt::format("{} has no rows", table));
+    }
     if (used == 0 && rows > 0) {
       throw std::runtime_error(fmt::format("no row of {} can be used; {}", table, first_in_table_));
     }
@@ -168,7 +177,6 @@ class Loader {
       operators_[name("agency_id", id)] = name("agency_name", agency_name);
       return true;
     });
-    if (!schedule_) throw std::runtime_error("agency.txt names no time zone");
   }
 
   void read_stops() {
