@@ -1,5 +1,6 @@
 #include "edge/agent/agent.hpp"
 
+#include <malloc.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -129,6 +130,8 @@ class Agent {
     queue_.commit_all();
     buffer_.maintain();
     advance();
+    // Otherwise the memory of the largest payload so far stays resident.
+    ::malloc_trim(0);
     notify_systemd("WATCHDOG=1");
   }
 

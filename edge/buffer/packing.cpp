@@ -59,30 +59,38 @@ void cut_down(Records& records, const std::string& why) {
   records.rejects.push_back(std::move(reject));
 }
 
-/// `like.first` moves on past what is packed.
-void pack_into(Packed& packed, const Batch& batch, Label& like, wire::Effort effort) {
+/// Packs the batch as one parcel and moves `like.first` on past it, or says why it cannot.
+std::optional<Error> pack_whole(Packed& packed, const Batch& batch, Label& like,
+                                wire::Effort effort) {
   Result<wire::Parcel> parcel = wire::pack(like.run, batch, effort);
-  if (parcel && parcel->body.size() <= largest_body) {
-    Label label = like;
-    label.raw_copies = static_cast<std::uint32_t>(batch.raw_copies.size());
-    label.weight = weight_of(batch);
-    like.first += parcel->count;
-    packed.parcels.push_back(labelled(std::move(*parcel), label));
-    return;
+  if (!parcel) return parcel.error();
+  if (parcel->body.size() > largest_body) return Error{"it is too large"};
+  Label label = like;
+  label.raw_copies = static_cast<std::uint32_t>(batch.raw_copies.size());
+  label.weight = weight_of(batch);
+  like.first += parcel->count;
+  packed.parcels.push_back(labelled(std::move(*parcel), label));
+  return std::nullopt;
+}
+
+/// Packs a batch that does not go whole, for the reason given.
+void pack_in_parts(Packed& packed, Batch batch, const Error& why, Label& like,
+                   wire::Effort effort) {
+  const auto pack_part = [&](Batch part) {
+    if (const auto error = pack_whole(packed, part, like, effort)) {
+      pack_in_parts(packed, std::move(part), *error, like, effort);
+    }
+  };
+  if (batch.records.size() + batch.raw_copies.size() > 1) {
+    Batch rest = split(batch);
+    pack_part(std::move(batch));
+    pack_part(std::move(rest));
+  } else if (batch.records.empty()) {
+    packed.raw_copies_left_out += batch.raw_copies.size();
+  } else {
+    cut_down(batch.records, why.message);
+    pack_part(std::move(batch));
   }
-  if (batch.records.empty() && batch.raw_copies.size() == 1) {
-    ++packed.raw_copies_left_out;
-    return;
-  }
-  Batch part = batch;
-  if (part.records.size() + part.raw_copies.size() == 1) {
-    cut_down(part.records, parcel ? "it is too large" : parcel.error().message);
-    pack_into(packed, part, like, effort);
-    return;
-  }
-  const Batch rest = split(part);
-  pack_into(packed, part, like, effort);
-  pack_into(packed, rest, like, effort);
 }
 
 }  // namespace
@@ -104,7 +112,9 @@ std::uint64_t weight_of(const Batch& batch) {
 
 Packed pack_all(const Batch& batch, Label like, wire::Effort effort) {
   Packed packed;
-  pack_into(packed, batch, like, effort);
+  if (const auto error = pack_whole(packed, batch, like, effort)) {
+    pack_in_parts(packed, batch, *error, like, effort);
+  }
   return packed;
 }
 

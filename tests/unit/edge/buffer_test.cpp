@@ -229,7 +229,7 @@ TEST_CASE("what is too large for one parcel is split or cut, and the cut is told
   const std::string huge = rig.noise(9 << 20);
   batch.records.rejects.push_back({.reason = "not JSON", .payload = huge});
   batch.raw_copies = {{huge}, {"small"}};
-  REQUIRE(rig.append(std::move(batch)));
+  REQUIRE(rig.append(batch));
   rig.drain();
   CHECK(rig.cloud.readings.size() == 3);
   REQUIRE(rig.cloud.rejects.size() == 1);
