@@ -37,7 +37,7 @@ export const EVENT_KINDS: Record<string, EventKind> = {
     icon: "idle",
     tone: "warn",
     detail: ({ started_at, ended_at }) =>
-      ended_at ? `for ${duration(secondsBetween(started_at, ended_at))}` : "not yet ended",
+      ended_at ? `for ${duration(secondsBetween(started_at, ended_at))}` : "ongoing",
   },
   low_fuel: { name: "Low fuel", icon: "fuel", tone: "warn", detail: level },
   low_battery: { name: "Low battery", icon: "battery", tone: "warn", detail: level },

@@ -124,8 +124,7 @@ export function MapView({ label, frame, subject, children }: Props) {
       {ready && (
         <MapContext value={ready.map}>
           {ready.outline && <Graticule />}
-          {ready.outline && <Places />}
-          {children}
+          {ready.outline ? <Places>{children}</Places> : children}
           <div className="frame-all">
             <IconButton
               icon="fit"

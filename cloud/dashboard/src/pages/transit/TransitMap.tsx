@@ -67,7 +67,14 @@ export function TransitMap({ source, measure, stations, vehicles, old, line, onL
         const { vehicle_id: id, heading_deg: heading, line_name, line_id, delay_s } = vehicle;
         const name = line_name ?? line_id ?? "";
         const label = delay_s === null ? name : `${name} · ${measure.format(delay_s)}`;
-        return { id, point, heading, label, tone: toneOf(measure, old ? null : delay_s) };
+        const tone = toneOf(measure, old ? null : delay_s);
+        return {
+          id,
+          point,
+          heading,
+          tone,
+          label: line || tone === "warn" || tone === "bad" ? label : undefined,
+        };
       }),
     [vehicles, measure, old, line],
   );
@@ -84,7 +91,11 @@ export function TransitMap({ source, measure, stations, vehicles, old, line, onL
         onPick={(id) => onLine(vehicles.find((v) => v.vehicle_id === id)?.line_id ?? "")}
       />
       <Legend
-        entries={old ? [["Old data", "idle"]] : measure.bands.map(([name, tone]) => [name, tone])}
+        entries={
+          old
+            ? [["Old data", "idle"]]
+            : [...measure.bands.map(([name, tone]) => [name, tone] as const), ["Unknown", "idle"]]
+        }
       />
       {station && (
         <Card title={nameOf(station)} onClose={() => select("")}>

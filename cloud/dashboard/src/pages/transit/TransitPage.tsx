@@ -92,7 +92,8 @@ function Network({
         </Badge>
         {start && (
           <span className="note">
-            window of {moment(start, "minute")}–{timeOfDay(start + WINDOW_MS, "minute")}
+            window of {moment(start, "minute")}–{timeOfDay(start + WINDOW_MS, "minute")} · in
+            minutes and seconds
           </span>
         )}
         {sources.length > 1 && (
