@@ -1,6 +1,7 @@
 #include "cloud/storage/kafka_client.hpp"
 
 #include <array>
+#include <cstring>
 
 #include "shared/runtime/log.hpp"
 
@@ -58,7 +59,13 @@ void write_log(const rd_kafka_t* /*client*/, int level, const char* facility, co
   // One set of settings serves both kinds of client, and each would warn of the other's.
   if (std::string_view(facility) == "CONFWARN") return;
   if (level <= syslog_error) {
-    log::warn("Kafka: {}", message);
+    constexpr int first_with_sound_scram = 0x02060100;
+    const bool may_be_our_scram = rd_kafka_version() < first_with_sound_scram &&
+                                  std::strstr(message, "mechanism SCRAM") != nullptr;
+    log::warn("Kafka: {}{}", message,
+              may_be_our_scram ? ". Kafka 4 refuses SCRAM from a librdkafka older than 2.6.1, as "
+                                 "this one is: install a newer one, or use PLAIN over TLS"
+                               : "");
   } else {
     log::debug("Kafka: {}", message);
   }

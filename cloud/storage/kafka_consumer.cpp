@@ -73,6 +73,8 @@ Consumer::Consumer(const KafkaSettings& settings, const std::string& group,
   state_->assign = std::move(assign);
   Conf conf = make_conf(settings);
   set(conf, "group.id", group);
+  // Rejoining waits for earlier requests, and one that a dying broker took is a minute by default.
+  if (!settings.client.contains("socket.timeout.ms")) set(conf, "socket.timeout.ms", "10000");
   rd_kafka_conf_set_opaque(conf.get(), state_.get());
   rd_kafka_conf_set_rebalance_cb(conf.get(), State::on_rebalance);
   state_->client = make_client(RD_KAFKA_CONSUMER, std::move(conf));

@@ -101,6 +101,7 @@ def test_scaling_out_under_load_changes_no_reading_and_no_event(private_stack, g
     control = [ford_payload("CONTROL", second, **braking(second)) for second in seconds]
     assert next(iter(fleet)).post("ford", control).status == 202
     stack.readings("CONTROL", len(seconds))
+    stack.wait_until_loaded()
     expected = events_of(stack, "CONTROL")
     assert [event["type"] for event in expected].count("hard_brake") >= 3
     for vehicle in {vehicle for vehicle, _ in feeder.accepted}:

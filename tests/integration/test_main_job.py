@@ -62,7 +62,9 @@ def test_a_recorded_drive_matches_its_file_and_a_second_import_changes_nothing(
         assert row["measured_at"].timestamp() == int(line["time_s"])
         for column, (signal, resolution) in columns.items():
             if line[column]:
-                assert float(row[signal]) == pytest.approx(float(line[column]), abs=resolution / 1.99)
+                assert float(row[signal]) == pytest.approx(
+                    float(line[column]), abs=resolution / 1.99
+                )
             else:
                 assert row[signal] is None
 

@@ -2,8 +2,10 @@
 
 import secrets
 from contextlib import ExitStack
+from pathlib import Path
 from types import SimpleNamespace
 
+import confluent_kafka
 import psycopg
 import pytest
 
@@ -125,7 +127,13 @@ class Cloud:
 
 
 @pytest.mark.parametrize("mechanism", ["PLAIN", "SCRAM-SHA-512"])
-def test_the_stages_run_on_a_kafka_with_tls_and_sasl(tmp_path, stack, kafka, mechanism):
+def test_the_stages_run_on_a_kafka_with_tls_and_sasl(
+    tmp_path, stack, kafka, monkeypatch, mechanism
+):
+    if mechanism != "PLAIN":
+        # Debian's librdkafka is too old for SCRAM with Kafka 4. The Python client brings a new one.
+        libraries = Path(confluent_kafka.__file__).parents[1] / "confluent_kafka.libs"
+        monkeypatch.setenv("LD_PRELOAD", str(next(libraries.glob("librdkafka*"))))
     cloud = Cloud(tmp_path, stack, kafka, mechanism)
     cloud.waybill("setup")
     authority = (tmp_path / "secrets" / "ca.crt").read_text()
@@ -152,9 +160,10 @@ def test_the_stages_run_on_a_kafka_with_tls_and_sasl(tmp_path, stack, kafka, mec
     assert f"user {van.name}\ntopic deny #" in (tmp_path / "mosquitto/waybill.acl").read_text()
 
 
-def test_a_wrong_kafka_password_is_named(tmp_path, stack, kafka):
-    cloud = Cloud(tmp_path, stack, kafka, "PLAIN")
+def test_a_refused_kafka_password_is_explained(tmp_path, stack, kafka):
+    cloud = Cloud(tmp_path, stack, kafka, "SCRAM-SHA-512")
     (tmp_path / "kafka-password").write_text("not-the-password")
     done = cloud.waybill("setup", status=1)
     assert "authentication" in done.stderr.lower()
+    assert "older than 2.6.1" in done.stderr
     assert "not-the-password" not in done.stderr

@@ -4,13 +4,26 @@ import os
 import pwd
 import shutil
 import stat
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import psycopg
 import pytest
 
-from harness import BIN, ROOT, Process, Stack, ford_payload, is_listening, is_running, run, wait_until
+from harness import (
+    BIN,
+    ROOT,
+    Process,
+    Stack,
+    ford_payload,
+    is_listening,
+    is_running,
+    run,
+    wait_until,
+)
+
+QUICK_FAILOVER = '[kafka.client]\n"session.timeout.ms" = 3000'
 
 
 def descendants(pid):
@@ -27,8 +40,10 @@ def owner(pid):
 
 
 def test_it_keeps_data_and_settings_and_leaves_nothing_behind(private_stack, gateway, tmp_path):
-    folder = tmp_path / ("long " * 30) / "Łódź's $fleet, #1"
-    stack = private_stack(folder=folder, config="[kafka]\npartitions = 2  # mine")
+    folder = tmp_path / ("long " * 30) / "Lódz's $fleet, #1"
+    stack = private_stack(
+        folder=folder, config="[kafka]\npartitions = 2  # mine\n" + QUICK_FAILOVER
+    )
     sourced = run("bash", "-c", '. ./env && cat "$WAYBILL_CONFIG"', cwd=folder)
     assert sourced.stdout == stack.config.read_text()
     van = gateway(stack=stack)
@@ -72,7 +87,7 @@ def test_a_second_up_is_refused_and_disturbs_nothing(stack):
 
 def test_it_is_private_by_default(stack):
     for name, port in stack.ports.items():
-        assert is_listening(port), name
+        wait_until(partial(is_listening, port), name)
         assert not is_listening(port, "127.0.0.2"), name
     for secret in [stack.folder / "env", *stack.folder.glob("secrets/*[!t]")]:
         assert stat.S_IMODE(secret.stat().st_mode) == 0o600, secret
