@@ -175,8 +175,7 @@ bool publish_access_list(const Settings& settings) {
 
   pg::Connection db = open_database(settings.postgres_url);
   // Of two writers, the later must have read the later list.
-  const pg::Transaction turn(db);
-  db.script("LOCK TABLE gateways IN SHARE ROW EXCLUSIVE MODE");
+  db.script("SELECT pg_advisory_lock(hashtext('waybill access list'))");
   write_generated(
       file, access_list(broker.bridges, db.execute("SELECT name FROM gateways "
                                                    "WHERE revoked_at IS NOT NULL ORDER BY name")));

@@ -1,8 +1,11 @@
 #include "cloud/enrolment/enrol.hpp"
 
+#include <fcntl.h>
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <array>
+#include <system_error>
 
 #include "cloud/enrolment/account.hpp"
 #include "cloud/enrolment/authority.hpp"
@@ -47,14 +50,31 @@ void record(pg::Connection& db, const Permit& permit) {
               : "is already enrolled: choose a new name, or change it with `waybill gateway set`"));
 }
 
-void write_files(const Applicant& applicant, const Authority& authority, const std::string& url) {
-  const auto& [permit, folder] = applicant;
-  const std::string key = make_private_key();
-  make_private_folder(folder);
-  write_file(folder / "gateway.key", key, Access::owner_only);
-  write_file(folder / "gateway.crt", authority.certify_client(permit.name, key));
-  write_file(folder / "ca.crt", authority.certificate());
-  write_file(folder / "edge.toml", edge_config(permit.name, url));
+/// For a whole fleet, one `syncfs` at the end is many times quicker than a flush for each file.
+void write_unflushed(const fs::path& file, std::string_view text, Access access) {
+  const Descriptor output =
+      open_file(file, O_WRONLY | O_CREAT | O_EXCL, access == Access::owner_only ? 0600 : 0644);
+  errno = ENOSPC;  // What a short write means.
+  if (write(output.get(), text.data(), text.size()) != std::ssize(text)) {
+    throw std::system_error(errno, std::generic_category(), file.string());
+  }
+}
+
+void write_files(std::span<const Applicant> applicants, const Authority& authority,
+                 const std::string& url) {
+  const bool is_fleet = applicants.size() > 1;
+  const auto put = is_fleet ? write_unflushed : write_file;
+  for (const auto& [permit, folder] : applicants) {
+    const std::string key = make_private_key();
+    make_private_folder(folder);
+    put(folder / "gateway.key", key, Access::owner_only);
+    put(folder / "gateway.crt", authority.certify_client(permit.name, key), Access::everyone);
+    put(folder / "ca.crt", authority.certificate(), Access::everyone);
+    put(folder / "edge.toml", edge_config(permit.name, url), Access::everyone);
+  }
+  if (is_fleet && syncfs(open_file(applicants.front().folder, O_RDONLY).get()) < 0) {
+    throw std::system_error(errno, std::generic_category(), applicants.front().folder.string());
+  }
 }
 
 }  // namespace
@@ -78,8 +98,7 @@ void enrol(const Settings& settings, std::span<const Applicant> applicants) {
     }
   }
   try {
-    for (const Applicant& applicant : applicants)
-      write_files(applicant, authority, mqtt.public_url);
+    write_files(applicants, authority, mqtt.public_url);
     transaction.commit();
   } catch (const std::exception&) {
     std::error_code not_written;

@@ -161,7 +161,8 @@ std::vector<Server> kafka_servers(const fs::path& folder, Layout& layout) {
         (fs::exists(home) ? home : server.format.folder) / "server.properties",
         fmt::format(fmt::runtime(kafka_properties), fmt::arg("id", id), fmt::arg("voters", voters),
                     fmt::arg("port", server.port), fmt::arg("controller_port", controller_port(id)),
-                    fmt::arg("brokers", brokers), fmt::arg("alone", brokers == 1), fmt::arg("in_sync", brokers / 2 + 1),
+                    fmt::arg("brokers", brokers), fmt::arg("alone", brokers == 1),
+                    fmt::arg("in_sync", brokers / 2 + 1),
                     fmt::arg("message_bytes", 2 * wire::max_shipment_bytes)));
     servers.push_back(std::move(server));
   }

@@ -6,6 +6,7 @@
 
 #include "shared/model/text.hpp"
 #include "shared/runtime/config.hpp"
+#include "shared/runtime/log.hpp"
 
 namespace waybill::cloud {
 namespace {
@@ -13,6 +14,7 @@ namespace {
 constexpr std::string_view mark = "# set by waybill up";
 
 bool opens_table(std::string_view line, std::string_view table) {
+  if (line.starts_with("\xEF\xBB\xBF")) line.remove_prefix(3);
   line = trim(line.substr(0, line.find('#')));
   return line.starts_with('[') && line.ends_with(']') &&
          equal_ignoring_case(trim(line.substr(1, line.size() - 2)), table);
@@ -47,6 +49,10 @@ std::string with_settings(std::string_view toml, std::span<const ManagedSetting>
     const auto ours =
         std::find_if(header + 1, end, [&](const auto& line) { return is_marked(line, key); });
     if (ours != end) {
+      if (trim(*ours) == wanted) continue;
+      log::warn(
+          "waybill.toml: {}.{} is now {}; to keep a value of your own, remove the line's mark",
+          table, key, value);
       *ours = wanted;
     } else if (!is_set) {
       lines.insert(std::find_if(header + 1, end,
@@ -57,6 +63,13 @@ std::string with_settings(std::string_view toml, std::span<const ManagedSetting>
 
   std::string text;
   for (const std::string& line : lines) text.append(line).push_back('\n');
+  try {
+    Config::parse(text, "waybill.toml");
+  } catch (const ConfigError& error) {
+    throw ConfigError(fmt::format(
+        "cannot add to waybill.toml: write its tables with plain headers, such as [kafka] ({})",
+        error.what()));
+  }
   return text;
 }
 

@@ -30,6 +30,11 @@ TEST_CASE("up changes its own lines of waybill.toml and no other", "[stack]") {
   CHECK(with_broker(first, "b:2") == with_broker(mine, "b:2"));
 }
 
+TEST_CASE("up never makes waybill.toml unreadable", "[stack]") {
+  CHECK_THAT(with_broker("\xEF\xBB\xBF[kafka]\r\npartitions = 8", "a:1"), Contains("a:1"));
+  CHECK_THROWS_WITH(with_broker("kafka = { partitions = 8 }", "a:1"), Contains("plain headers"));
+}
+
 TEST_CASE("a key that the user sets is the user's", "[stack]") {
   const std::string mine =
       "[kafka]\r\nbrokers = \"mine:1\"\r\n[api]\r\nadmin_token_env = \"T\"\r\n";
