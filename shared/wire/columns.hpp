@@ -13,15 +13,21 @@ enum class Trend {
   steady,  ///< Each is expected to move as the last did, as a position does.
 };
 
+/// 0, -1, 1, -2 as 0, 1, 2, 3.
+constexpr std::uint64_t zigzag(std::int64_t value) {
+  return static_cast<std::uint64_t>(value) << 1 ^ static_cast<std::uint64_t>(value >> 63);
+}
+constexpr std::int64_t unzigzag(std::uint64_t value) {
+  return static_cast<std::int64_t>(value >> 1 ^ (0 - (value & 1)));
+}
+
 class ColumnWriter {
  public:
   void put_unsigned(std::uint64_t value) {
     for (; value >= 0x80; value >>= 7) bytes_ += static_cast<char>(value | 0x80);
     bytes_ += static_cast<char>(value);
   }
-  void put_signed(std::int64_t value) {
-    put_unsigned(static_cast<std::uint64_t>(value) << 1 ^ static_cast<std::uint64_t>(value >> 63));
-  }
+  void put_signed(std::int64_t value) { put_unsigned(zigzag(value)); }
   void put_text(std::string_view text);
   /// The first value, the greatest common divisor of the changes, then each change in that unit.
   /// The reader must know how many there are.
@@ -49,10 +55,7 @@ class ColumnReader {
     failed_ = true;
     return 0;
   }
-  std::int64_t get_signed() {
-    const std::uint64_t value = get_unsigned();
-    return static_cast<std::int64_t>(value >> 1 ^ (0 - (value & 1)));
-  }
+  std::int64_t get_signed() { return unzigzag(get_unsigned()); }
   std::string_view get_text();
   void get_column(std::span<std::int64_t> values, Trend trend = Trend::level);
 

@@ -9,9 +9,13 @@
 namespace waybill::wire {
 namespace {
 
-/// A tag below 10 is a number with that many decimals, given as the change in its digits.
+/// A tag below 10 sets the number of decimals, and the number follows.
 constexpr std::array<double, 10> powers{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9};
 enum Tag : std::uint64_t { binary_number = powers.size(), off, on, new_text, same_text };
+
+bool is_tag(std::uint64_t word) {
+  return (word & 1) != 0;
+}
 
 /// The digits of `number` if that many decimals hold it exactly.
 std::optional<std::int64_t> digits_of(double number, std::uint64_t decimals) {
@@ -28,12 +32,12 @@ void ExtraWriter::put(const ExtraValue& value) {
   if (const auto* number = std::get_if<double>(&value)) {
     put_number(*number);
   } else if (const auto* flag = std::get_if<bool>(&value)) {
-    out_.put_unsigned(*flag ? on : off);
+    put_tag(*flag ? on : off);
   } else if (std::get<std::string>(value) == last_text_) {
-    out_.put_unsigned(same_text);
+    put_tag(same_text);
   } else {
     last_text_ = std::get<std::string>(value);
-    out_.put_unsigned(new_text);
+    put_tag(new_text);
     out_.put_text(last_text_);
   }
 }
@@ -43,14 +47,14 @@ void ExtraWriter::put_number(double number) {
   for (std::uint64_t attempt = 0; attempt < powers.size(); ++attempt) {
     const std::uint64_t decimals = (last_decimals_ + attempt) % powers.size();
     if (const auto digits = digits_of(number, decimals)) {
-      out_.put_unsigned(decimals);
-      out_.put_signed(*digits - last_digits_);
+      if (decimals != last_decimals_) put_tag(decimals);
+      out_.put_unsigned(zigzag(*digits - last_digits_) << 1);
       last_digits_ = *digits;
       last_decimals_ = decimals;
       return;
     }
   }
-  out_.put_unsigned(binary_number);
+  put_tag(binary_number);
   out_.put_unsigned(std::bit_cast<std::uint64_t>(number));
 }
 
@@ -61,10 +65,15 @@ std::optional<ExtraValue> ExtraReader::get() {
 }
 
 std::optional<ExtraValue> ExtraReader::get_unchecked() {
-  const std::uint64_t tag = in_.get_unsigned();
-  if (tag < powers.size()) {
-    last_digits_ += static_cast<std::uint64_t>(in_.get_signed());
-    return static_cast<double>(static_cast<std::int64_t>(last_digits_)) / powers[tag];
+  std::uint64_t word = in_.get_unsigned();
+  const std::uint64_t tag = word >> 1;
+  if (is_tag(word) && tag < powers.size()) {
+    decimals_ = tag;
+    word = in_.get_unsigned();
+  }
+  if (!is_tag(word)) {
+    last_digits_ += static_cast<std::uint64_t>(unzigzag(word >> 1));
+    return static_cast<double>(static_cast<std::int64_t>(last_digits_)) / powers[decimals_];
   }
   if (tag == binary_number) {
     const auto number = std::bit_cast<double>(in_.get_unsigned());

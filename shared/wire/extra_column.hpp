@@ -5,8 +5,8 @@
 #include "shared/model/reading.hpp"
 #include "shared/wire/columns.hpp"
 
-// The successive values of one signal outside the catalogue, which may differ in type. Each is a
-// tag and, for a number or text that is not a repeat, its content.
+// The successive values of one signal outside the catalogue, which may differ in type. An even word
+// is twice the zigzagged change in a number's digits. An odd word is twice a tag, plus one.
 namespace waybill::wire {
 
 using ExtraValue = decltype(Extra::value);
@@ -19,6 +19,7 @@ class ExtraWriter {
 
  private:
   void put_number(double number);
+  void put_tag(std::uint64_t tag) { out_.put_unsigned(tag << 1 | 1); }
 
   ColumnWriter out_;
   std::int64_t last_digits_ = 0;
@@ -38,6 +39,7 @@ class ExtraReader {
 
   ColumnReader in_;
   std::uint64_t last_digits_ = 0;
+  std::uint64_t decimals_ = 0;
   std::string_view last_text_;
 };
 
