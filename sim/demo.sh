@@ -52,6 +52,9 @@ done
 mapfile -t settings <"$folder/cloud/env"
 export "${settings[@]}"
 
+waybill-sim fleet --fences "$folder/fences.geojson"
+waybill geofence add --replace "$folder/fences.geojson" >/dev/null
+
 echo "Starting 45 simulated vehicles on three gateways..."
 gateways=()
 for name in depot-east depot-north depot-west; do

@@ -28,20 +28,21 @@ class Engine::Recomputation {
   void start(const std::optional<Checkpoint>& checkpoint) {
     const bool is_restored = detector_.restore(checkpoint ? checkpoint->state : std::string_view());
     next_ = is_restored ? checkpoint->at : dawn;
+    if (!is_restored) finished_.clear();  // This stretch covers them again.
+    started_for_ = next_range_;
     entry_ = {.track = change_->track, .replaces = TimeRange{next_, dusk}};
   }
 
   Journal::Query page_query() const { return {change_->track, {next_, *change_->previous_newest}}; }
 
-  void take(const Journal::Page& page, bool is_last, Engine& engine,
-            std::vector<Journal::Entry>& out) {
+  void take(const Journal::Page& page, bool is_last, Engine& engine) {
     for (const ReceivedReading& reading : page.readings) {
       if (detector_.is_past_segment(reading.measured_at)) {
         detector_.begin_segment(reading.measured_at, entry_->findings);
         if (has_converged(page.checkpoints)) {
           entry_->replaces->to = entry_->findings.checkpoints.back().at - Duration(1);
           entry_->findings.checkpoints.pop_back();
-          return finish(out);
+          return finish();
         }
       }
       detector_.take(reading.measured_at, reading.signals, engine.rulebook_, entry_->findings);
@@ -51,10 +52,11 @@ class Engine::Recomputation {
     if (!is_last) return;
     engine.heads_.insert_or_assign(change_->track, Head{*change_->previous_newest, detector_});
     next_range_ = ranges_.size();
-    finish(out);
+    finish();
   }
 
   std::size_t readings() const { return readings_; }
+  std::vector<Journal::Entry>& finished() { return finished_; }
 
  private:
   /// Whether all that the journal holds from the newest checkpoint to the next range is still true.
@@ -62,21 +64,24 @@ class Engine::Recomputation {
     if (entry_->findings.checkpoints.empty()) return false;
     const Checkpoint& fresh = entry_->findings.checkpoints.back();
     while (next_range_ < ranges_.size() && ranges_[next_range_].to < fresh.at) ++next_range_;
+    if (next_range_ == started_for_) return false;
     const bool more_is_near =
         next_range_ < ranges_.size() && ranges_[next_range_].from < fresh.at + segment_length;
     const auto old = std::ranges::lower_bound(stored, fresh.at, {}, &Checkpoint::at);
     return !more_is_near && old != stored.end() && *old == fresh;
   }
 
-  void finish(std::vector<Journal::Entry>& out) {
-    out.push_back(std::move(*entry_));
+  void finish() {
+    finished_.push_back(std::move(*entry_));
     entry_.reset();
   }
 
   const TrackChange* change_;
   std::vector<TimeRange> ranges_;
   std::size_t next_range_ = 0;
+  std::size_t started_for_ = 0;  ///< The range that the current stretch must get past.
   Detector detector_;
+  std::vector<Journal::Entry> finished_;
   std::optional<Journal::Entry> entry_;
   Time next_{};
   std::size_t readings_ = 0;
@@ -145,8 +150,10 @@ std::size_t Engine::recompute(Journal& journal, std::vector<Recomputation>& jobs
     for (const Recomputation& job : jobs) queries.push_back(job.page_query());
     const std::vector<Journal::Page> pages = journal.read(queries, limit);
     for (std::size_t i = 0; i < jobs.size(); ++i) {
-      jobs[i].take(pages[i], pages[i].readings.size() < limit, *this, entries);
-      if (jobs[i].is_done()) recomputed += jobs[i].readings();
+      jobs[i].take(pages[i], pages[i].readings.size() < limit, *this);
+      if (!jobs[i].is_done()) continue;
+      recomputed += jobs[i].readings();
+      std::ranges::move(jobs[i].finished(), std::back_inserter(entries));
     }
     limit = std::min(2 * limit, max_readings_at_once / jobs.size());
     std::erase_if(jobs, [](const Recomputation& job) { return job.is_done(); });

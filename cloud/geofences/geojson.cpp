@@ -94,11 +94,11 @@ Ring read_ring(Json value) {
   if (ring.size() < 4 || std::ranges::none_of(ring, leaves_first_edge)) {
     throw Refusal("a ring needs three corners that are not in one line");
   }
-  // As drawn, such an edge goes the long way round the Earth, which only a full turn can mean.
+  // As drawn, such an edge goes the long way round the Earth, which is seldom what was meant.
   for (std::size_t i = 1; i < ring.size(); ++i) {
     const double from = ring[i - 1].longitude();
     const double to = ring[i].longitude();
-    if (std::abs(from - to) > 300 && std::abs(from) < 179 && std::abs(to) < 179) {
+    if (std::abs(from - to) > 300 && std::abs(from) < 180 && std::abs(to) < 180) {
       throw Refusal("a ring crosses 180 degrees of longitude; cut it there into a MultiPolygon");
     }
   }

@@ -13,6 +13,7 @@ CANONICAL = {
     "mapping": ROOT / "tests" / "mappings" / "canonical.toml",
     "listen": True,
 }
+QUICK_UPLINK = '[uplink]\ninterval = "20ms"'
 YESTERDAY = datetime.now(UTC).replace(microsecond=0) - timedelta(days=1)
 
 

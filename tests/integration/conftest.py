@@ -53,6 +53,22 @@ def stack(request, session_stack):
     return session_stack
 
 
+@pytest.fixture(scope="module")
+def started_module_stack(tmp_path_factory, stack_options):
+    stack = Stack(tmp_path_factory.mktemp("stack"), **stack_options)
+    try:
+        yield stack.start()
+    finally:
+        discard(stack)
+
+
+@pytest.fixture
+def module_stack(request, started_module_stack):
+    """A stack for one file, whose fixture `stack_options` gives the arguments of `Stack`."""
+    show_on_failure(request, started_module_stack.log_files)
+    return started_module_stack
+
+
 @pytest.fixture
 def private_stack(request, tmp_path_factory):
     """Starts a stack for this test alone, with the arguments of `Stack`. It takes seconds."""

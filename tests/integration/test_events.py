@@ -7,11 +7,11 @@ from collections import Counter, defaultdict
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from conftest import discard, show_on_failure
 
-from harness import Gateway, Process, Stack, unique, wait_until
+from harness import Process, unique, wait_until
 from harness.drives import (
     CANONICAL,
+    QUICK_UPLINK,
     add_geofence,
     at,
     circle,
@@ -34,28 +34,19 @@ speed_limit_kph = 80
 
 
 @pytest.fixture(scope="module")
-def depot(tmp_path_factory):
-    """A stack of this file's own, since its tests change rules and partitions, and a gateway."""
-    stack = Stack(tmp_path_factory.mktemp("stack"), config=CONFIG)
-    sources = [CANONICAL, *({"name": maker, "format": maker, "listen": True} for maker in MAKERS)]
-    try:
-        stack.start()
-        folder = tmp_path_factory.mktemp("gateway")
-        with Gateway(stack, folder, sources, extra='[uplink]\ninterval = "20ms"') as gateway:
-            yield stack, gateway
-    finally:
-        discard(stack)
+def stack_options():
+    return {"config": CONFIG}
 
 
 @pytest.fixture
-def stack(request, depot):
-    show_on_failure(request, depot[0].log_files)
-    return depot[0]
+def stack(module_stack):
+    return module_stack
 
 
 @pytest.fixture
-def agent(depot):
-    return depot[1]
+def agent(stack, gateway):
+    makers = [{"name": maker, "format": maker, "listen": True} for maker in MAKERS]
+    return gateway([CANONICAL, *makers], stack=stack, extra=QUICK_UPLINK)
 
 
 def fence_since_ever(stack, feature, vehicles):

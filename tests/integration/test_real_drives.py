@@ -10,7 +10,7 @@ from itertools import pairwise
 import pytest
 
 from harness import ROOT, run, unique
-from harness.drives import CANONICAL, events_of, trips_of, wait_for_readings
+from harness.drives import CANONICAL, QUICK_UPLINK, events_of, trips_of, wait_for_readings
 
 
 def load(stack, agent, file, mapping):
@@ -46,7 +46,7 @@ def with_times(file, folder):
 
 @pytest.fixture
 def agent(samples, gateway):
-    return gateway([CANONICAL], extra='[uplink]\ninterval = "20ms"')
+    return gateway([CANONICAL], extra=QUICK_UPLINK)
 
 
 def path_km(stack, vehicle):
