@@ -55,7 +55,8 @@ void qualify_feed_vehicles(Batch& batch, const Enrolment& enrolment) {
     std::string& id = reading.vehicle_id;
     // A dead letter that is replayed has its prefix already.
     if (id.starts_with(prefix) || matches_any(enrolment.vehicles, id)) continue;
-    id = prefix + (prefix.size() + id.size() <= max_name_bytes ? id : sha256_hex(id));
+    if (prefix.size() + id.size() > max_name_bytes) id = sha256_hex(id);
+    id.insert(0, prefix);
   }
 }
 

@@ -24,6 +24,8 @@ class FileSource final : public Source {
   }
 
  private:
+  using Version = std::pair<std::filesystem::file_time_type, std::uintmax_t>;
+
   void step_after(Duration wait) {
     timer_.after(wait, [this] {
       try {
@@ -48,20 +50,32 @@ class FileSource final : public Source {
     const std::string bookmark = intake_.bookmark();
     // What was written to the old file while the agent was down comes first.
     if (const auto rotated =
-            follow_ && is_first_open_ ? FileReader::find_rotated(path_, bookmark) : std::nullopt) {
+            is_log() && is_first_open_ ? FileReader::find_rotated(path_, bookmark) : std::nullopt) {
       reader_.emplace(*rotated, intake_.parser(), bookmark);
     }
     if (!reader_ || !reader_->resumed()) reader_.emplace(path_, intake_.parser(), bookmark);
     is_first_open_ = false;
   }
 
+  /// Whether it is followed as it grows, and not as one message gives way to the next.
+  bool is_log() const { return follow_ && !intake_.parser().needs_whole_file(); }
+
+  /// Whether the file has changed since it was read, and has then been left alone for a moment.
+  bool has_new_message() {
+    const Version now{std::filesystem::last_write_time(path_), std::filesystem::file_size(path_)};
+    const bool is_still = std::exchange(seen_, now) == now;
+    intake_.set_caught_up(is_still);
+    return is_still && now.second > 0 && read_ != now;
+  }
+
   void step() {
+    if (follow_ && !is_log() && !has_new_message()) return step_after(follow_period);
     if (reader_ && reader_->was_rewritten()) {
       log::info("{} was truncated or rewritten, and is read anew", path_.string());
       reader_.reset();
     }
     if (!reader_) open();
-    const bool grows = follow_ && !reader_->was_replaced(path_);
+    const bool grows = is_log() && !reader_->was_replaced(path_);
     const auto piece = reader_->next(grows ? FileReader::End::growing : FileReader::End::final);
     intake_.set_caught_up(!piece);
     if (!piece) return step_after(follow_period);
@@ -78,6 +92,7 @@ class FileSource final : public Source {
 
   void stored(bool last) {
     if (last) reader_.reset();
+    read_ = seen_;
     if (!last || follow_) return step_after(0ms);
     log::info("{} has been read to its end", path_.string());
     intake_.set_caught_up(true);
@@ -88,6 +103,8 @@ class FileSource final : public Source {
   Intake& intake_;
   Timer timer_;
   std::optional<FileReader> reader_;
+  std::optional<Version> seen_;
+  std::optional<Version> read_;
   bool is_first_open_ = true;
   std::shared_ptr<bool> alive_ = std::make_shared<bool>();
 };

@@ -66,8 +66,9 @@ FileReader::FileReader(const fs::path& path, formats::Parser& parser, std::strin
   if (!S_ISREG(status.st_mode)) throw std::runtime_error(path.string() + " is not a regular file");
   if (const auto mark = parse_bookmark(bookmark)) {
     // A file that was written to and has not grown was edited, perhaps far from either end.
-    const bool edited = static_cast<std::uint64_t>(status.st_size) == mark->offset &&
-                        modified_at(status) != mark->modified;
+    const bool edited = static_cast<std::uint64_t>(status.st_size) == mark->offset
+                            ? modified_at(status) != mark->modified
+                            : parser.needs_whole_file();
     resumed_ = !edited && fingerprint(mark->offset) == mark->fingerprint;
     if (resumed_) {
       offset_ = mark->offset;

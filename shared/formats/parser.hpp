@@ -49,6 +49,9 @@ class Parser {
   // A file is read in pieces. Each piece is the file's preamble followed by whole records, so that
   // it can be parsed alone.
 
+  /// Whether a file is one message, which is replaced whole and never added to.
+  virtual bool needs_whole_file() const { return false; }
+
   /// How many bytes at the start of a file every piece needs, such as a CSV header; or nothing, if
   /// `head` is too short to tell.
   virtual std::optional<std::size_t> preamble(std::string_view /*head*/) { return 0; }

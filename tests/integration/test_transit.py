@@ -220,6 +220,34 @@ def test_a_schedule_is_refreshed_and_a_bad_one_is_passed_over(stack, gateway, tm
         assert "hunter22" not in agent.log()
 
 
+def test_a_followed_file_is_read_each_time_that_it_is_replaced(stack, gateway, tmp_path):
+    source, file = unique("feed"), tmp_path / "trips.pb"
+    snapshots = [feed(START + 300 * i, update("T", stop("A", delay=i))) for i in range(3)]
+
+    def wait_for_window(number):
+        key = window_of(START + 300 * number), "network", source
+        wait_until(lambda: key in stored_windows(stack, source))
+
+    def accepted():
+        wait_until_windowed(stack, agent)
+        return stack.value("SELECT accepted FROM api.gateways WHERE gateway_id = %s", [agent.name])
+
+    file.write_bytes(snapshots[0])
+    sources = [{"name": source, "format": "gtfs-rt", "file": file, "follow": True}]
+    agent = gateway(sources, extra="[uplink]\ninterval = 0")
+    wait_for_window(0)
+    file.write_bytes(snapshots[1])
+    wait_for_window(1)
+
+    agent.stop()
+    agent.edge("run", "--once")
+    agent.start()
+    (tmp_path / "next").write_bytes(snapshots[2])
+    (tmp_path / "next").rename(file)
+    wait_for_window(2)
+    assert accepted() == 2 * len(snapshots)  # A delay and a snapshot of each, and no reject.
+
+
 def test_tfl_fills_its_views_and_its_windows_are_of_waits(stack, gateway, samples):
     arrivals, status, stops = (unique(name) for name in ("arrivals", "status", "stops"))
     agent = gateway(

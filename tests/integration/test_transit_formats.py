@@ -173,8 +173,9 @@ def test_a_call_is_found_on_a_loop_at_another_platform_and_in_a_repeating_trip(s
 def test_a_schedule_as_a_spreadsheet_saves_it_reads_the_same(scheduled, normalize, tmp_path):
     entity = update("T", stop("B", 20, time=NOW + 90))
     mixed = [TIMETABLE[1].replace(",20,", ",20.0,"), "U,A,1,08:00:00,08:00:00", TIMETABLE[0]]
+    from_mixed = scheduled(entity, mixed)
     clean = scheduled(entity)
-    assert scheduled(entity, mixed) == clean
+    assert from_mixed == clean
 
     saved = tmp_path / "saved.zip"
     with zipfile.ZipFile(tmp_path / "gtfs.zip") as source, zipfile.ZipFile(saved, "w") as target:

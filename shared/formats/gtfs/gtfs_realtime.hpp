@@ -22,6 +22,7 @@ class GtfsRealtimeParser final : public Parser {
   void use(std::shared_ptr<const gtfs::Schedule> schedule) { schedule_ = std::move(schedule); }
 
   void parse(std::string_view payload, const Context& context, Parsed& out) override;
+  bool needs_whole_file() const override { return true; }
 
  private:
   std::optional<gtfs::EntityPattern> pattern_;

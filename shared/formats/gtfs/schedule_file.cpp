@@ -24,9 +24,8 @@ constexpr std::uint64_t max_rows_above_header = 10;
 
 std::optional<std::uint32_t> whole_number(std::string_view text) {
   std::uint32_t number = 0;
-  const char* const end = text.data() + text.size();
-  const auto [rest, error] = std::from_chars(text.data(), end, number);
-  if (error == std::errc() && rest == end) return number;
+  const auto [rest, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error == std::errc() && rest == text.data() + text.size()) return number;
   const double spelled = parse_number(text).value_or(-1);  // A data frame writes 3 as 3.0.
   if (spelled < 0 || spelled > UINT32_MAX || spelled != std::trunc(spelled)) return std::nullopt;
   return static_cast<std::uint32_t>(spelled);
@@ -130,7 +129,8 @@ class Loader {
 
   void check_limits(std::size_t more_text_bytes) {
     if (stop_.stop_requested()) throw std::runtime_error("stopped");
-    if ((text_bytes_ += more_text_bytes) > max_schedule_text_bytes) {
+    text_bytes_ += more_text_bytes;
+    if (text_bytes_ > max_schedule_text_bytes) {
       throw std::runtime_error(
           fmt::format("it unzips to more than {} GiB", max_schedule_text_bytes >> 30));
     }
