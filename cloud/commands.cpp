@@ -5,8 +5,10 @@
 #include "cloud/admin/run.hpp"
 #include "cloud/admin/setup.hpp"
 #include "cloud/admin/status.hpp"
+#include "cloud/archive/command.hpp"
 #include "cloud/enrolment/gateway.hpp"
 #include "cloud/geofences/command.hpp"
+#include "cloud/replay/commands.hpp"
 #include "cloud/stack/up.hpp"
 
 namespace waybill::cloud {
@@ -20,6 +22,10 @@ void define_commands(Command program) {
   define_audit(program);
   define_geofence(program);
   define_rebuild(program);
+  define_archive(program);
+  define_replay(program);
+  define_dlq(program);
+  define_tail(program);
 }
 
 }  // namespace waybill::cloud

@@ -1,6 +1,9 @@
 #include "cloud/api/actions.hpp"
 
+#include <charconv>
+
 #include "cloud/geofences/store.hpp"
+#include "cloud/replay/letter_replay.hpp"
 #include "shared/model/json_writer.hpp"
 #include "shared/model/text.hpp"
 
@@ -40,6 +43,21 @@ net::HttpResponse remove_geofence(const Call& call) {
   return names_response(200, "removed", {call.id});
 }
 
+net::HttpResponse replay_letter(const Call& call) {
+  std::int64_t id = 0;
+  const char* end = call.id.data() + call.id.size();
+  const LetterOutcome outcome =
+      std::from_chars(call.id.data(), end, id).ptr == end
+          ? replay_letters(call.settings, call.db, {.filter = {.ids = {id}}})
+          : LetterOutcome{};
+  if (outcome.failed > 0) {
+    return net::error_response(422, "it still fails: " + outcome.first_reason);
+  }
+  if (outcome.passed == 0)
+    return net::error_response(404, "dead_letters has no " + quoted(call.id));
+  return names_response(200, "replayed", {call.id});
+}
+
 }  // namespace
 
 std::span<const Action> actions() {
@@ -49,6 +67,7 @@ std::span<const Action> actions() {
       {"PUT", "geofences/{id}", "Add or replace the geofence of this name", true,
        [](const Call& call) { return store_geofences(call, IfTaken::replace); }},
       {"DELETE", "geofences/{id}", "Remove the geofence of this name", false, remove_geofence},
+      {"POST", "dead_letters/{id}/replay", "Try this dead letter again", false, replay_letter},
   };
   return table;
 }

@@ -164,7 +164,8 @@ std::string to_text(const AuditReport& report) {
     text += fmt::format("  {}: {}\n", run_text(run, source),
                         after ? "unknown after " + format_time(*after) : "never reported");
   }
-  if (!report.gaps.empty()) text += "\nGaps in Kafka (replay them, then run with --close-gaps):\n";
+  if (!report.gaps.empty())
+    text += "\nGaps in Kafka (`waybill replay` closes them; --close-gaps gives them up):\n";
   for (const Gap& gap : report.gaps) {
     text += fmt::format(
         "  {}, {} partition {}: {}, written after {}\n", gap.stage, gap.topic, gap.partition,

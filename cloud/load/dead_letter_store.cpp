@@ -10,15 +10,18 @@ namespace {
 
 using Kind = wire::DeadLetter::Kind;
 
-constexpr std::array kind_names{"reject", "record", "parcel", "message"};
+std::string identity_in(const std::string& gateway, RunId run, const std::string& place) {
+  return fmt::format("{}/{:x}/{}", gateway, static_cast<std::uint64_t>(run), place);
+}
 
 /// A parcel's first number does not say how many follow, and a message has no number at all.
 std::string identity_of(const DeadLetterRow& row) {
   const wire::DeadLetter& letter = row.letter;
   const bool is_numbered =
       letter.number != 0 && (letter.kind == Kind::reject || letter.kind == Kind::record);
-  return fmt::format("{}/{:x}/{}", row.provenance.gateway, static_cast<std::uint64_t>(letter.run),
-                     is_numbered ? std::to_string(letter.number) : sha256_hex(letter.payload));
+  const std::string& gateway = row.provenance.gateway;
+  return is_numbered ? letter_identity(gateway, letter.run, letter.number)
+                     : identity_in(gateway, letter.run, sha256_hex(letter.payload));
 }
 
 template <class T>
@@ -27,6 +30,19 @@ std::optional<T> if_known(T value) {
 }
 
 }  // namespace
+
+DeadLetterRow letter_for(const kafka::Message& message, const std::string& reason) {
+  const auto provenance = read_provenance(message.headers);
+  return {{.kind = wire::DeadLetter::Kind::message,
+           .reason = reason,
+           .place = message.partition.topic,
+           .payload = message.value},
+          provenance ? *provenance : Provenance{.received_at = message.timestamp}};
+}
+
+std::string letter_identity(const std::string& gateway, RunId run, RecordNumber number) {
+  return identity_in(gateway, run, std::to_string(number));
+}
 
 std::size_t store_dead_letters(pg::Connection& db, std::span<const DeadLetterRow> rows) {
   using pg::Type;
@@ -51,7 +67,7 @@ std::size_t store_dead_letters(pg::Connection& db, std::span<const DeadLetterRow
   for (const DeadLetterRow& row : rows) {
     const auto& [letter, provenance] = row;
     values.next().text(identity_of(row));
-    values.next().text(kind_names.at(static_cast<std::size_t>(letter.kind)));
+    values.next().text(letter_kinds.at(static_cast<std::size_t>(letter.kind)));
     for (const std::string* text :
          {&provenance.gateway, &letter.source, &letter.format, &letter.vehicle_id, &letter.place}) {
       values.next().text(if_known<std::string_view>(*text));

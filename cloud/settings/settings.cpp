@@ -4,6 +4,7 @@
 #include <set>
 
 #include "cloud/api/api_settings.hpp"
+#include "cloud/archive/archive_settings.hpp"
 #include "cloud/detect/rules.hpp"
 #include "cloud/enrolment/broker.hpp"
 #include "cloud/notify/notify_settings.hpp"
@@ -21,6 +22,7 @@ void check_other_tables(const Config& file) {
   read_broker_settings(file);
   read_window_settings(file);
   read_rules(file);
+  read_archive_settings(file);
   read_notify_settings(file, ChannelSecrets::skip);
   api::read_api_settings(file);
 }

@@ -73,6 +73,7 @@ Stack plan_stack(const fs::path& folder, Layout& layout, const std::string& publ
       {"postgres", "url_file", toml_string("secrets/postgres-url")},
       {"kafka", "brokers", toml_string(brokers)},
       {"kafka", "replication", std::to_string(layout.brokers())},
+      {"archive", "location", toml_string("archive")},
       {"mqtt", "url", toml_string("mqtts://" + address(loopback, mosquitto_port))},
       {"mqtt", "public_url", toml_string("mqtts://" + address(public_host, mosquitto_port))},
       {"mqtt", "ca", toml_string("secrets/ca.crt")},

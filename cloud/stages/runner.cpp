@@ -20,6 +20,8 @@ using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
 constexpr Duration idle_wait = 200ms;
+constexpr Duration last_wait = 300ms;
+constexpr Duration longest_finish = 2s;
 constexpr Duration tick_period = 1s;
 constexpr Duration longest_rebalance = 10s;
 
@@ -58,9 +60,9 @@ class Worker {
 
   /// Waits a little for messages, and does what is due. Returns whether it took a turn.
   bool step() {
-    gather();
+    gather(idle_wait);
     const auto now = Clock::now();
-    const bool turn_is_due = !waiting_.empty() && (is_full() || now >= turn_due_);
+    const bool turn_is_due = !waiting_.empty() && (is_full() || now >= turn_due_ || is_awaited());
     const bool tick_is_due = !offsets_.empty() && now >= tick_due_;
     if (turn_is_due) take_turn();
     if (tick_is_due) tick();
@@ -74,7 +76,23 @@ class Worker {
     return turn_is_due;
   }
 
+  /// Takes up what a lingering turn holds, and what is about to join it.
+  void finish() {
+    if (plan_.linger == Duration::zero() || offsets_.empty()) return;
+    const auto deadline = Clock::now() + longest_finish;
+    for (bool is_growing = true; is_growing && Clock::now() < deadline;) {
+      const std::size_t before = waiting_.size();
+      gather(last_wait);
+      is_growing = waiting_.size() > before;
+      if (is_full()) take_turn();
+    }
+    if (!waiting_.empty()) take_turn();
+    if (!offsets_.empty()) tick();
+  }
+
  private:
+  bool is_awaited() const { return stage_ && stage_->is_awaited(); }
+
   kafka::Positions reassign(const std::vector<kafka::Partition>& partitions) {
     stage_.reset();
     clear_waiting();
@@ -91,8 +109,8 @@ class Worker {
   }
 
   // A turn takes what came during the last one, so turns are small when idle and large under load.
-  void gather() {
-    for (Duration wait = idle_wait; !is_full(); wait = 0ms) {
+  void gather(Duration wait) {
+    for (; !is_full(); wait = 0ms) {
       auto message = consumer_.poll(wait);
       if (!message) return;
       if (!offsets_.is_new(*message)) continue;
@@ -166,15 +184,6 @@ class Worker {
               letters.front().letter.reason);
   }
 
-  static DeadLetterRow letter_for(const kafka::Message& message, const std::string& reason) {
-    const auto provenance = read_provenance(message.headers);
-    return {{.kind = wire::DeadLetter::Kind::message,
-             .reason = reason,
-             .place = message.partition.topic,
-             .payload = message.value},
-            provenance ? *provenance : Provenance{.received_at = message.timestamp}};
-  }
-
   void tick() {
     tick_due_ = Clock::now() + tick_period;
     pg::Transaction transaction(db_);
@@ -210,6 +219,7 @@ void run_stage(const Settings& settings, const StagePlan& plan, std::stop_token 
       while (!stop.stop_requested()) {
         if (worker.step()) backoff.reset();
       }
+      worker.finish();
     } catch (const ConfigError&) {
       throw;
     } catch (const std::exception& error) {

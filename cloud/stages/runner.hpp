@@ -32,6 +32,9 @@ class Stage {
 
   /// Called about once a second, in a transaction of its own, while the stage has partitions.
   virtual void tick(pg::Connection& /*db*/) {}
+
+  /// Whether someone is waiting, so that the next turn should not linger.
+  virtual bool is_awaited() const { return false; }
 };
 
 struct StagePlan {
@@ -41,7 +44,8 @@ struct StagePlan {
   // A turn takes all that has arrived, up to these limits.
   std::size_t max_bytes = std::size_t{8} << 20;
   std::size_t max_messages = 50'000;
-  /// How long a turn that is not full waits for more, from its first message.
+  /// How long a turn that is not full waits for more, from its first message. A worker that is
+  /// stopped takes that turn before it goes.
   Duration linger{0};
 };
 

@@ -3,6 +3,8 @@
 #include <vector>
 
 #include "cloud/api/api_stage.hpp"
+#include "cloud/archive/archive_stage.hpp"
+#include "cloud/archive/retention.hpp"
 #include "cloud/bridge/bridge.hpp"
 #include "cloud/load/load.hpp"
 #include "cloud/notify/notify.hpp"
@@ -13,8 +15,9 @@ namespace waybill::cloud {
 
 std::span<const StageEntry> stage_table() {
   static const std::vector<StageEntry> table{
-      {"bridge", run_bridge, true}, {"unpack", run_unpack, true}, {"load", run_load, true},
-      {"window", run_window, true}, {"notify", run_notify, true}, {"api", run_api, true},
+      {"bridge", run_bridge, true},   {"unpack", run_unpack, true}, {"load", run_load, true},
+      {"window", run_window, true},   {"notify", run_notify, true}, {"api", run_api, true},
+      {"archive", run_archive, true}, {"retention", run_retention},
   };
   return table;
 }

@@ -13,7 +13,9 @@ inline constexpr const char* live = "waybill.live";            ///< Latest value
 inline constexpr const char* telemetry = "waybill.telemetry";  ///< Readings, by vehicle.
 inline constexpr const char* transit = "waybill.transit";      ///< Transit records, by source.
 inline constexpr const char* dlq = "waybill.dlq";              ///< Dead letters, by gateway.
-inline constexpr std::array all{raw, live, telemetry, transit, dlq};
+/// What replays have mended, on its way to the archive. By gateway.
+inline constexpr const char* corrections = "waybill.corrections";
+inline constexpr std::array all{raw, live, telemetry, transit, dlq, corrections};
 }  // namespace topics
 
 enum class Pass {

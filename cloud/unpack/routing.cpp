@@ -118,17 +118,24 @@ Result<Batch> open_parcel(const wire::Parcel& parcel, const Passage& passage) {
 
 }  // namespace
 
-void route(Batch batch, RunId run, const Passage& passage) {
+void screen(Batch& batch, RunId run, const Passage& passage) {
   qualify_feed_vehicles(batch, passage.enrolment);
-  Screen screen(batch, run, passage);
-  std::apply([&](auto&... list) { (screen(list), ...); }, Records::lists(batch.records));
+  Screen sift(batch, run, passage);
+  std::apply([&](auto&... list) { (sift(list), ...); }, Records::lists(batch.records));
   passage.tally.published += batch.records.size();
+}
 
-  const kafka::Headers headers = to_headers(passage.provenance);
-  publish_readings(batch, headers, passage.publish);
+void publish_records(const Batch& batch, const Provenance& provenance, const Publish& publish) {
+  const kafka::Headers headers = to_headers(provenance);
+  publish_readings(batch, headers, publish);
   for (const std::string& message : wire::encode_transit(batch.source, batch.records)) {
-    passage.publish({topics::transit, batch.source, message, headers});
+    publish({topics::transit, batch.source, message, headers});
   }
+}
+
+void route(Batch batch, RunId run, const Passage& passage) {
+  screen(batch, run, passage);
+  publish_records(batch, passage.provenance, passage.publish);
 }
 
 void unpack_shipment(const wire::Shipment& shipment, const Passage& passage, Ledger& ledger) {

@@ -26,7 +26,14 @@ struct Passage {
   Tally& tally;
 };
 
-/// Publishes each record on its topic, or as a dead letter. Precondition: `check_gateway` passed.
+/// Takes out the rejects and the records that are refused, and publishes them as dead letters.
+/// Precondition: `check_gateway` passed.
+void screen(Batch& batch, RunId run, const Passage& passage);
+
+/// Publishes each record of a screened batch on its topic.
+void publish_records(const Batch& batch, const Provenance& provenance, const Publish& publish);
+
+/// Does both.
 void route(Batch batch, RunId run, const Passage& passage);
 
 /// Routes every parcel, and enters the manifest and the parcels in the ledger. A parcel that cannot

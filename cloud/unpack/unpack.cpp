@@ -1,9 +1,7 @@
 #include "cloud/unpack/unpack.hpp"
 
-#include "cloud/ledger/ledger_store.hpp"
 #include "cloud/stages/runner.hpp"
-#include "cloud/storage/kafka.hpp"
-#include "cloud/unpack/routing.hpp"
+#include "cloud/unpack/consignment.hpp"
 #include "shared/model/text.hpp"
 #include "shared/runtime/log.hpp"
 #include "shared/runtime/metrics.hpp"
@@ -11,27 +9,19 @@
 namespace waybill::cloud {
 namespace {
 
-struct Arrival {
-  Provenance provenance;
-  wire::Shipment shipment;
-  std::size_t bytes = 0;
-};
-
-std::vector<Arrival> decode(const Turn& turn) {
-  std::vector<Arrival> arrivals;
+std::vector<Consignment> decode(const Turn& turn) {
+  std::vector<Consignment> arrivals;
   for (const kafka::Message& message : turn.messages) {
-    auto provenance = read_provenance(message.headers);
-    auto shipment = wire::decode_shipment(message.value);
-    if (provenance && shipment) {
-      arrivals.push_back({std::move(*provenance), std::move(*shipment), message.value.size()});
+    if (auto arrival = open_consignment(message)) {
+      arrivals.push_back(std::move(*arrival));
     } else {
-      turn.set_aside(message, (provenance ? shipment.error() : provenance.error()).message);
+      turn.set_aside(message, arrival.error().message);
     }
   }
   return arrivals;
 }
 
-void save_contacts(pg::Connection& db, const std::vector<Arrival>& arrivals) {
+void save_contacts(pg::Connection& db, const std::vector<Consignment>& arrivals) {
   pg::Array gateways(pg::Type::text);
   pg::Array times(pg::Type::timestamptz);
   pg::Array backlogs(pg::Type::int8);
@@ -76,25 +66,11 @@ class Unpack : public Stage {
   Unpack(const KafkaSettings& kafka, std::stop_token stop) : producer_(kafka, std::move(stop)) {}
 
   void process(const Turn& turn) override {
-    const std::vector<Arrival> arrivals = decode(turn);
+    const std::vector<Consignment> arrivals = decode(turn);
     std::set<std::string> gateways;
-    std::set<RunKey> runs;
-    for (const auto& [provenance, shipment, bytes] : arrivals) {
-      gateways.insert(provenance.gateway);
-      for (const auto& state : shipment.manifest) runs.insert({provenance.gateway, state.run});
-      for (const auto& parcel : shipment.parcels) runs.insert({provenance.gateway, parcel.run});
-    }
-    const auto enrolments = read_enrolments(turn.db, gateways);
-    Ledger ledger = lock_runs(turn.db, runs);
-
+    for (const Consignment& arrival : arrivals) gateways.insert(arrival.provenance.gateway);
     Tally tally;
-    const Publish publish = [&](const kafka::Outgoing& record) { producer_.send(record); };
-    for (const auto& [provenance, shipment, bytes] : arrivals) {
-      unpack_shipment(shipment, {provenance, enrolments.at(provenance.gateway), publish, tally},
-                      ledger);
-    }
-    producer_.flush();
-    save_runs(turn.db, ledger);
+    unpack_all(arrivals, read_enrolment_history(turn.db, gateways), turn.db, producer_, tally);
     save_contacts(turn.db, arrivals);
 
     published_.add(static_cast<double>(tally.published));
