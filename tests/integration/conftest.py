@@ -39,7 +39,7 @@ def discard(stack):
 @pytest.fixture(scope="session")
 def session_stack(tmp_path_factory):
     """`stack`, for fixtures of a wider scope than one test."""
-    stack = Stack(tmp_path_factory.mktemp("stack"))
+    stack = Stack(tmp_path_factory.mktemp("stack"), config='[archive]\ninterval = "1s"')
     try:
         yield stack.start()
     finally:
