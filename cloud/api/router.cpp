@@ -26,6 +26,11 @@ bool only_reads(const net::HttpRequest& request) {
   return request.method == "GET" || request.method == "HEAD";
 }
 
+bool announces_body(const net::HttpRequest& request) {
+  return net::find_field(request.headers, "Content-Length").value_or("0") != "0" ||
+         net::find_field(request.headers, "Transfer-Encoding");
+}
+
 /// A path under `prefix`, taken apart.
 struct Target {
   const Resource* resource = nullptr;
@@ -70,7 +75,9 @@ Router::Router(EventLoop& loop, const Settings& settings, const ApiSettings& api
 std::optional<net::HttpResponse> Router::screen(const net::HttpRequest& request) const {
   const Role role = api_.tokens.role_of(request.bearer_token());
   net::HttpResponse refusal;
-  if (!is_api(request)) {
+  if (only_reads(request) && announces_body(request)) {
+    refusal = net::error_response(400, "a GET has no body");
+  } else if (!is_api(request)) {
     if (only_reads(request)) return std::nullopt;
     refusal = no_such_route("GET");
   } else if (role == Role::nobody) {

@@ -96,7 +96,7 @@ Refusal add_filter(Selection& selection, std::string_view name, std::string_view
 }
 
 Refusal read_cursor(Selection& selection, std::string_view cursor) {
-  const Error foreign{"this is not a next_cursor of " + selection.view->resource->name};
+  Error foreign{"this is not a next_cursor of " + selection.view->resource->name};
   selection.after.clear();
   for (const std::string_view part : split(cursor, '.')) {
     std::string& value = selection.after.emplace_back();

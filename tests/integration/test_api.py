@@ -222,6 +222,7 @@ def test_no_token_gets_nothing_and_a_read_only_one_changes_nothing(stack):
 def test_an_oversized_request_is_refused_unread(stack):
     too_long = {"Content-Length": str(1 << 30)}
     assert stack.http("POST", "/api/v1/geofences", b"", too_long).status == 413
+    assert http("GET", stack.url, headers={"Content-Length": "1000000"}).status == 400
     assert stack.http("GET", "/api/v1/vehicles", headers={"Padding": "x" * 200_000}).status == 431
 
 

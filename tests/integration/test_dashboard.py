@@ -1,6 +1,5 @@
 """The dashboard in Chromium, against the real stack."""
 
-import base64
 import json
 import re
 import time
@@ -14,36 +13,14 @@ from google.transit import gtfs_realtime_pb2
 from playwright.sync_api import expect
 
 from harness import Process, ford_payload, free_port, http, unique, wait_until
-from harness.browser import chromium
+from harness.browser import chromium, on_map
 
 # Far from the vehicles of other tests. A step is about 15 m.
 LATITUDE, LONGITUDE, STEP = 45.0, 20.0, 0.00019
 VIEW = f"map={LATITUDE},{LONGITUDE},15"
 MARKUP = "<img src=x onerror=alert(1)>"
 
-FIND_COLOUR = """async ([png, name]) => {
-  const bytes = Uint8Array.from(atob(png), (c) => c.charCodeAt(0));
-  const image = await createImageBitmap(new Blob([bytes]));
-  const canvas = new OffscreenCanvas(image.width, image.height).getContext("2d");
-  canvas.drawImage(image, 0, 0);
-  const { data } = canvas.getImageData(0, 0, image.width, image.height);
-  const hex = getComputedStyle(document.body).getPropertyValue(`--${name}`).trim();
-  const wanted = [1, 3, 5].map((at) => parseInt(hex.slice(at, at + 2), 16));
-  const found = [];
-  for (let at = 0; at < data.length; at += 4) {
-    const matches = wanted.every((value, i) => Math.abs(data[at + i] - value) < 3);
-    if (matches) found.push((at / 4) % image.width);
-  }
-  return found.length > 20 ? found.reduce((a, b) => a + b) / found.length : null;
-}"""
-
 expect.set_options(timeout=90_000)
-
-
-def on_map(page, colour):
-    """How far from its left the map shows a marker in one of the theme's colours, or None."""
-    png = page.locator(".map canvas").screenshot(mask=[page.get_by_label("Legend")])
-    return page.evaluate(FIND_COLOUR, [base64.b64encode(png).decode(), colour])
 
 
 def at_step(vehicle, step, seconds=0, north=0, **fields):

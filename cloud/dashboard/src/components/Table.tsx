@@ -4,7 +4,7 @@ import { byName } from "../format";
 import { useParameter } from "../route";
 import { useSize } from "./useSize";
 
-const ROW_HEIGHT = 34; // As in styles/components.css.
+const ROW_HEIGHT = 34; // As in styles/table.css.
 const SPARE_ROWS = 6;
 
 export interface Column<Row> {

@@ -38,7 +38,16 @@ export function Layers({ id, features, layers, onPick }: Props) {
   }, [map, id, layers]);
 
   useEffect(() => {
-    map.getSource<GeoJSONSource>(id)?.setData({ type: "FeatureCollection", features });
+    // New features wait until the last have been drawn. Were each to overtake the one before, a slow
+    // machine would never draw any.
+    const handOver = () => {
+      if (!map.getSource(id) || !map.isSourceLoaded(id)) return;
+      map.off("render", handOver);
+      map.getSource<GeoJSONSource>(id)?.setData({ type: "FeatureCollection", features });
+    };
+    map.on("render", handOver);
+    handOver();
+    return () => void map.off("render", handOver);
   }, [map, id, features]);
 
   useEffect(() => {

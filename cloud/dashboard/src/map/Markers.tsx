@@ -9,6 +9,7 @@ import { labelLayer, type Layer, Layers, selectionLayer, toneColour } from "./La
 
 /** With more in view, markers are plain dots. */
 const MOST_DETAILED = 250;
+const CELL_PX = 3;
 
 export interface Marker {
   id: string;
@@ -65,6 +66,15 @@ function drawGlyph(outline: string): ImageData | undefined {
   return canvas.getImageData(0, 0, 32, 32);
 }
 
+/** Leaves out each dot that would lie almost wholly under another of its colour. */
+function thinned(markers: Marker[], [across, up]: Point, selected?: string): Marker[] {
+  const taken = new Set<string>();
+  return markers.filter(({ id, tone, point: [x, y] }) => {
+    const cell = `${tone} ${Math.round(x / across)} ${Math.round(y / up)}`;
+    return id === selected || (!taken.has(cell) && taken.add(cell));
+  });
+}
+
 interface Props {
   markers: Marker[];
   selected?: string;
@@ -93,21 +103,26 @@ export function Markers({ markers, selected, onPick }: Props) {
       ({ point: [x, y] }) => Math.abs(x - lng) < across && Math.abs(y - lat) < up,
     );
     const roomy = near.length <= MOST_DETAILED;
-    return near.map(({ id, point, tone, label, heading }) =>
-      pointFeature(
-        point,
-        roomy || id === selected
-          ? {
-              id,
-              tone,
-              detailed: true,
-              selected: id === selected,
-              ...(label && { label }),
-              ...(heading != null && { heading }),
-            }
-          : { id, tone },
-      ),
+    const cell: Point = [
+      (CELL_PX * across) / map.getContainer().clientWidth,
+      (CELL_PX * up) / map.getContainer().clientHeight,
+    ];
+    return (roomy ? near : thinned(near, cell, selected)).map(
+      ({ id, point, tone, label, heading }) =>
+        pointFeature(
+          point,
+          roomy || id === selected
+            ? {
+                id,
+                tone,
+                detailed: true,
+                selected: id === selected,
+                ...(label && { label }),
+                ...(heading != null && { heading }),
+              }
+            : { id, tone },
+        ),
     );
-  }, [markers, selected, bounds]);
+  }, [map, markers, selected, bounds]);
   return <Layers id="markers" features={features} layers={layersWithGlyphs} onPick={onPick} />;
 }
