@@ -33,7 +33,7 @@ std::string with_settings(std::string_view toml, std::span<const ManagedSetting>
   for (std::string line; std::getline(input, line);) lines.push_back(line);
 
   for (const auto& [table, key, value] : settings) {
-    const std::string wanted = key + " = " + value + "  " + std::string(mark);
+    const std::string wanted = fmt::format("{} = {}  {}", key, value, mark);
     const auto header =
         std::ranges::find_if(lines, [&](const auto& line) { return opens_table(line, table); });
     const bool is_set =
