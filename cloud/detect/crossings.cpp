@@ -20,7 +20,8 @@ void Crossings::take(const Moment& moment, std::string_view vehicle_id, const Re
     adopt_new_fences(last_ ? last_->value : *moment.position, vehicle_id, regime);
   }
 
-  const auto around = regime.fences->around(*moment.position, vehicle_id, fences_of_);
+  thread_local std::vector<const Fence*> around;  // Kept only to save its allocation.
+  regime.fences->find_around(*moment.position, vehicle_id, fences_of_, around);
   speed_limit_kph_.reset();
   for (const Fence* fence : around) {
     visit_of(*fence);
@@ -52,7 +53,9 @@ void Crossings::adopt_new_fences(Position position, std::string_view vehicle_id,
     const Fence* fence = regime.fences->find(visit.fence);
     return fence == nullptr || !fence->is_set_at(regime.fences_of);
   });
-  for (const Fence* fence : regime.fences->around(position, vehicle_id, regime.fences_of)) {
+  std::vector<const Fence*> around;
+  regime.fences->find_around(position, vehicle_id, regime.fences_of, around);
+  for (const Fence* fence : around) {
     if (!last_ || !fence->is_set_at(fences_of_)) visit_of(*fence).inside = true;
   }
   fences_of_ = regime.fences_of;

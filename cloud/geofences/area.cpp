@@ -83,18 +83,34 @@ bool Area::Part::has_edge_within(Position position, double metres) const {
   return false;
 }
 
-Area::Area(const Geofence& geofence) : centre_(geofence.centre), radius_m_(geofence.radius_m) {
+Area::Area(const Geofence& geofence)
+    : centre_(geofence.centre),
+      radius_m_(geofence.radius_m),
+      scale_east_(metres_per_degree_east(centre_.latitude())) {
   parts_.reserve(geofence.polygons.size());
   for (const Polygon& polygon : geofence.polygons) parts_.emplace_back(polygon);
 }
 
+bool Area::is_within(Position position, double metres_from_centre) const {
+  // This near, the centre's own scale will do, which saves a cosine for each reading.
+  constexpr double near_degrees = 0.05;
+  const double east = (static_cast<double>(position.east) - centre_.east) * 1e-7;
+  const double north = (static_cast<double>(position.north) - centre_.north) * 1e-7;
+  if (std::abs(east) > near_degrees || std::abs(north) > near_degrees) {
+    return distance_m(centre_, position) <= metres_from_centre;
+  }
+  const double x = east * scale_east_;
+  const double y = north * metres_per_degree;
+  return x * x + y * y <= metres_from_centre * metres_from_centre;
+}
+
 bool Area::contains(Position position) const {
-  if (parts_.empty()) return distance_m(centre_, position) <= radius_m_;
+  if (parts_.empty()) return is_within(position, radius_m_);
   return std::ranges::any_of(parts_, [&](const Part& part) { return part.contains(position); });
 }
 
 bool Area::is_beyond(Position position, double metres) const {
-  if (parts_.empty()) return distance_m(centre_, position) > radius_m_ + metres;
+  if (parts_.empty()) return !is_within(position, radius_m_ + metres);
   return std::ranges::none_of(
       parts_, [&](const Part& part) { return part.has_edge_within(position, metres); });
 }

@@ -46,9 +46,12 @@ class Area {
     std::vector<std::vector<Edge>> bands;
   };
 
+  bool is_within(Position position, double metres_from_centre) const;
+
   std::vector<Part> parts_;
   Position centre_;
   double radius_m_;
+  double scale_east_;  ///< Metres in a degree, at the centre.
 };
 
 }  // namespace waybill::cloud

@@ -70,9 +70,9 @@ const Fence* FenceMap::find(std::int64_t id) const {
   return found != fences_.end() && found->id == id ? &*found : nullptr;
 }
 
-std::vector<const Fence*> FenceMap::around(Position position, std::string_view vehicle_id,
-                                           Time time) const {
-  std::vector<const Fence*> found;
+void FenceMap::find_around(Position position, std::string_view vehicle_id, Time time,
+                           std::vector<const Fence*>& found) const {
+  found.clear();
   for (const auto& [shift, cells] : grids_->by_shift) {
     const auto cell = cells.find(
         cell_key(std::int64_t{position.north} >> shift, std::int64_t{position.east} >> shift));
@@ -81,12 +81,12 @@ std::vector<const Fence*> FenceMap::around(Position position, std::string_view v
       if (!entry.box.contains(position)) continue;
       const Fence& fence = fences_[entry.fence];
       if (!fence.is_set_at(time) || !fence.area.contains(position)) continue;
-      if (fence.vehicles != "*" && !matches_glob(fence.vehicles, vehicle_id)) continue;
+      if (fence.vehicles != std::string_view("*") && !matches_glob(fence.vehicles, vehicle_id))
+        continue;
       const auto place = std::lower_bound(found.begin(), found.end(), &fence);
       if (place == found.end() || *place != &fence) found.insert(place, &fence);
     }
   }
-  return found;
 }
 
 }  // namespace waybill::cloud

@@ -32,8 +32,9 @@ class FenceMap {
 
   const std::vector<Fence>& all() const { return fences_; }  ///< By id.
   const Fence* find(std::int64_t id) const;
-  /// Those that hold the position and apply to that vehicle at that time, by id.
-  std::vector<const Fence*> around(Position position, std::string_view vehicle_id, Time time) const;
+  /// Fills `found` with those that hold the position and apply to that vehicle at that time, by id.
+  void find_around(Position position, std::string_view vehicle_id, Time time,
+                   std::vector<const Fence*>& found) const;
 
  private:
   struct Grids;

@@ -31,7 +31,9 @@ def run(report):
         "with Postgres: a turn of 10,000 vehicles, a reading each", loader["live_turn_ms"], "ms"
     )
     report.row("with Postgres: readings in turns of 250,000", loader["backlog_rate"], "a second")
-    report.row("with Postgres: the first such turn after a restart", loader["restart_ms"], "ms")
+    report.row(
+        "with Postgres: the first turn of 10,000 after a restart", loader["restart_ms"], "ms"
+    )
     report.row(
         "most recomputed for one of 50 strays in a day's readings", loader["stray_minutes"], "min"
     )

@@ -134,7 +134,9 @@ TEST_CASE("the index finds what a search of every fence finds", "[geofences]") {
     for (const Fence& fence : map.all()) {
       if (fence.area.contains(position)) expected.push_back(&fence);
     }
-    REQUIRE((map.around(position, "van", Time{}) == expected));
+    std::vector<const Fence*> found;
+    map.find_around(position, "van", Time{}, found);
+    REQUIRE((found == expected));
   }
 }
 
