@@ -139,8 +139,8 @@ TEST_CASE("any batch comes back from its parcel unchanged", "[wire]") {
 
 TEST_CASE("any readings come back from a telemetry record unchanged", "[wire]") {
   REQUIRE(rc::check([] {
-    std::vector<Reading> readings;
-    for (auto left = between(1, 10); left > 0; --left) readings.push_back(any_reading("A"));
+    std::vector<Reading> readings(between(1, 10));
+    for (Reading& reading : readings) reading = any_reading("A");
     const auto back = decode_telemetry(encode_telemetry("ford", readings));
     RC_ASSERT(static_cast<bool>(back));
     RC_ASSERT(back->source == "ford");
