@@ -184,6 +184,23 @@ def test_operations_shows_a_gateway_its_ledger_and_its_dead_letter(stack, gatewa
     expect(page.get_by_role("button", name="Replay")).to_have_count(0)
 
 
+def test_a_dead_letter_is_replayed_once_its_cause_is_mended(stack, gateway, visit):
+    stranger, agent = unique("van"), gateway(vehicles="another")
+    agent.post("ford", ford_payload(stranger))
+    page = visit(f"/operations?gateway={agent.name}")
+    page.get_by_role("table", name="Dead letters").get_by_role("cell").first.click()
+    letter = page.get_by_role("dialog")
+    letter.get_by_role("button", name="Replay").click()
+    expect(letter.get_by_role("alert")).to_contain_text("still fails")
+
+    stack.waybill("gateway", "set", agent.name, "--vehicles", stranger)
+    letter.get_by_role("button", name="Replay").click()
+    expect(letter).to_contain_text("Replayed")
+    stack.readings(stranger, 1)
+    page.keyboard.press("Escape")
+    expect(page.get_by_text("No dead letters")).to_be_visible()
+
+
 def test_a_wrong_token_is_asked_for_again(stack, visit):
     page = visit("/operations", "not-the-token")
     expect(page.get_by_role("alert")).to_contain_text("did not accept")
