@@ -113,11 +113,9 @@ def time_page(report, stack, folder):
         wait_until(lambda: stack.value("SELECT count(*) FROM api.vehicles") == VEHICLES)
         with chromium() as browser:
             page = browser.new_page(viewport={"width": 1440, "height": 900}, locale="en-GB")
-            began = time.perf_counter()
             page.goto(f"{stack.url}/#token={stack.token}")
             page.get_by_role("button", name=f"Vehicles {VEHICLES:,}").wait_for()
             wait_until(lambda: on_map(page, "good"))
-            first_drawn = time.perf_counter() - began
             page.wait_for_timeout(3000)
             page.evaluate(WATCH_PAGE)
             page.wait_for_timeout(WATCH_S * 1000)
@@ -131,7 +129,6 @@ def time_page(report, stack, folder):
     report.row(
         f"page with {VEHICLES:,} vehicles at 1 Hz: updates", seen["updates"] / WATCH_S, "a second"
     )
-    report.row("  from opening it to the fleet on the map", first_drawn, "s")
     report.row("  vehicles heard from in the last 3 s", live)
     report.row(
         "  its longest task (0 if none passed 50 ms)",
