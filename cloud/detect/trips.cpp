@@ -24,7 +24,7 @@ void add_to(std::optional<std::int64_t>& total, std::optional<std::int64_t> more
 }
 
 std::int64_t millimetres(double kph, Duration took) {
-  return static_cast<std::int64_t>(kph * static_cast<double>(took.count()) * (1 / 3.6) + 0.5);
+  return std::llround(kph * static_cast<double>(took.count()) * (1 / 3.6));
 }
 
 /// The longest that a trip can go without a speed.

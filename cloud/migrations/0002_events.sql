@@ -320,6 +320,7 @@ LANGUAGE sql SET jit = off SET enable_seqscan = off AS $$
 $$;
 
 -- Replaces stretches of the journal, and adds to its end. Each argument is an array of rows.
+-- What came of readings that retention has since deleted cannot be recomputed, and so it stays.
 CREATE FUNCTION write_journal(stretches json, versions json, legs json, alerting boolean)
 RETURNS void LANGUAGE plpgsql
 SET jit = off SET enable_seqscan = off SET plan_cache_mode = force_custom_plan AS $$
@@ -337,10 +338,14 @@ BEGIN
       DELETE FROM checkpoints c USING s WHERE c.track = s.track AND at > since AND at < until
     ), v AS (
       DELETE FROM event_versions v USING s
-      WHERE v.track = s.track AND as_of >= since AND as_of < until RETURNING v AS gone
+      WHERE v.track = s.track AND as_of >= since AND as_of < until
+        AND EXISTS (SELECT FROM readings WHERE track = v.track AND measured_at = v.as_of)
+      RETURNING v AS gone
     ), l AS (
       DELETE FROM trip_legs l USING s
-      WHERE l.track = s.track AND segment >= since AND segment < until RETURNING l AS gone
+      WHERE l.track = s.track AND segment >= since AND segment < until
+        AND EXISTS (SELECT FROM readings WHERE track = l.track AND measured_at = l.reached_at)
+      RETURNING l AS gone
     )
     SELECT ARRAY(SELECT gone FROM v), ARRAY(SELECT gone FROM l) INTO old_versions, old_legs;
   END IF;
@@ -362,3 +367,12 @@ BEGIN
     PERFORM settle_trips(touched_trips || old_legs);
   END IF;
 END $$;
+
+-- Deletes the checkpoints whose readings are gone, apart from each track's last.
+CREATE FUNCTION prune_checkpoints(cutoff timestamptz) RETURNS void LANGUAGE sql AS $$
+  DELETE FROM checkpoints c
+  WHERE at < cutoff
+    AND EXISTS (SELECT FROM checkpoints WHERE track = c.track AND at > c.at OFFSET 0)
+    AND NOT EXISTS (SELECT FROM readings WHERE track = c.track AND measured_at >= c.at
+                                           AND measured_at < c.at + interval '5 minutes' OFFSET 0)
+$$;

@@ -231,6 +231,22 @@ def test_one_stray_reading_recomputes_minutes_of_a_long_trip(stack, agent):
     assert trips_of(stack, vehicle) == [trip | {"top_speed_kph": 75}]
 
 
+def test_events_and_trips_outlive_their_readings(stack, agent):
+    vehicle = unique()
+    old = [*hard_brake(vehicle, 1_000), reading(vehicle, 1_003, ignition=False)]
+    send(stack, agent, old + [reading(vehicle, s, speed_kph=0) for s in range(5_000, 6_000, 10)])
+    before = events_of(stack, vehicle), trips_of(stack, vehicle)
+    assert [len(rows) for rows in before] == [1, 1]
+
+    track = "track = (SELECT id FROM tracks WHERE vehicle_id = %s)"
+    stack.sql(f"DELETE FROM readings WHERE {track} AND measured_at < %s", [vehicle, at(5_500)])
+    stack.sql("SELECT prune_checkpoints(now())")
+    assert 1 <= stack.value(f"SELECT count(*) FROM checkpoints WHERE {track}", [vehicle]) <= 3
+    send(stack, agent, [reading(vehicle, 0, speed_kph=0)])
+    stack.waybill("rebuild", "--vehicle", vehicle)
+    assert (events_of(stack, vehicle), trips_of(stack, vehicle)) == before
+
+
 def test_a_geofence_applies_from_when_it_is_set_until_a_rebuild(stack, agent):
     vehicle, name = unique(), unique("O'Hare; yard")
     out_and_back = [0, 0, 500, 500, 0, 0]

@@ -116,7 +116,7 @@ TEST_CASE("readings give the same findings live, as a backlog, twice, shuffled o
       const std::vector<Reading> again = readings;
       readings.insert(readings.end(), again.begin(), again.end());
     }
-    for (int strays = *rc::gen::element(0, 1, 10); strays > 0; --strays) {
+    for (std::size_t strays = std::array{0U, 1U, 10U}[chance() % 3]; strays > 0; strays -= 1) {
       std::swap(readings[chance() % readings.size()], readings[chance() % readings.size()]);
     }
     if (is_shuffled) std::shuffle(readings.begin(), readings.end(), chance);
