@@ -2,7 +2,7 @@
 VENV ?= build/venv
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 
-.PHONY: build setup demo test test-unit test-integration test-slow bench lint format clean
+.PHONY: build setup demo test test-unit test-integration test-slow bench fixtures lint format clean
 
 build: setup
 	@test -f build/build.ninja || cmake --preset default
@@ -33,6 +33,10 @@ test-slow: build-tests
 bench: build $(VENV)/installed
 	cmake --build build --target benchmarks
 	PYTHONPATH=tests python -m bench $(ONLY)
+
+# Records what this build stores, as tests/fixtures/$(SET). A released set is never made again.
+fixtures: build $(VENV)/installed
+	PYTHONPATH=tests python -m fixtures $(SET)
 
 lint: build-tests
 	toolchains/lint.sh

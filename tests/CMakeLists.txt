@@ -2,6 +2,8 @@ add_library(waybill_test_main STATIC unit/main.cpp)
 target_link_libraries(waybill_test_main PUBLIC rapidcheck)
 target_compile_options(waybill_test_main PUBLIC -O0 -U_FORTIFY_SOURCE)
 target_compile_definitions(waybill_test_main PUBLIC CATCH_CONFIG_FAST_COMPILE)
+set_source_files_properties(unit/cloud/archive_test.cpp PROPERTIES
+  COMPILE_DEFINITIONS WAYBILL_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
 
 # One test program per folder of unit/, linked against that part alone: test-shared, test-edge, ...
 foreach(part shared edge cloud sim)

@@ -7,6 +7,9 @@ files() { git ls-files -z --cached --others --exclude-standard "$@"; }
 
 files '*.cpp' '*.hpp' | xargs -0 clang-format-19 --dry-run --Werror
 files '*.sh' .ci/run | xargs -0 shellcheck
+for frozen in tests/fixtures/*/schemas/*.fbs; do
+  flatc --conform "$frozen" "shared/wire/${frozen##*/}"
+done
 ruff check --quiet
 ruff format --quiet --check
 files '*.py' ':!tests' | xargs -0 mypy --no-error-summary

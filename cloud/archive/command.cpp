@@ -1,6 +1,7 @@
 #include "cloud/archive/command.hpp"
 
 #include <algorithm>
+#include <fstream>
 #include <set>
 #include <sstream>
 
@@ -129,7 +130,10 @@ class PayloadFolder {
     fs::create_directories(folder);
     std::string time = format_time(copy.accepted_at);
     std::erase(time, ':');
-    write_file(folder / fmt::format("{}-{:09}", time, ++count_), copy.payload);
+    const fs::path file = folder / fmt::format("{}-{:09}", time, ++count_);
+    if (!(std::ofstream(file, std::ios::binary) << copy.payload << std::flush)) {
+      throw std::runtime_error("cannot write " + file.string());
+    }
   }
 
  private:

@@ -51,8 +51,8 @@ std::size_t prune_partition(pg::Connection& db, const std::string& table, Time c
 }
 
 std::size_t prune_readings(pg::Connection& db, Time cutoff, const std::stop_token& stop) {
-  // Nothing is measured long after it has arrived, so later partitions hold nothing old. One that
-  // the cut-off falls in waits for its end, unless it is one of the long ones.
+  // Nothing is measured long after it has arrived, so later partitions hold nothing old. The day
+  // that the cut-off falls in is left until it can go whole.
   const pg::Rows partitions = db.execute(R"(
       SELECT quote_ident(name) FROM reading_partitions
       WHERE to_regclass(name) IS NOT NULL AND lower(span) + interval '1 day' <= $1 ORDER BY span)",

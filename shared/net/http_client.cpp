@@ -30,9 +30,11 @@ int check_for_stop(void* state, curl_off_t, curl_off_t, curl_off_t, curl_off_t) 
 
 using HeaderList = std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)>;
 
-Result<HeaderList> list_headers(const Fields& headers) {
-  HeaderList list(curl_slist_append(nullptr, "Expect:"), curl_slist_free_all);
-  for (const auto& [name, value] : headers) {
+Result<HeaderList> list_headers(const HttpCall& call) {
+  // "Expect:" only stops libcurl from sending that header. It would still sign it, and S3 refuse.
+  const char* first = call.s3.region.empty() ? "Expect:" : "Accept: */*";
+  HeaderList list(curl_slist_append(nullptr, first), curl_slist_free_all);
+  for (const auto& [name, value] : call.headers) {
     const std::string line = fmt::format("{}: {}", name, value);
     if (line.find_first_of(std::string_view("\r\n\0", 3)) != std::string::npos) {
       return Error{fmt::format("the header {} holds a line break", quoted(name))};
@@ -76,7 +78,7 @@ HttpClient::HttpClient() : curl_(curl_easy_init(), curl_easy_cleanup) {
 }
 
 Result<HttpResponse> HttpClient::send(const HttpCall& call) {
-  const auto headers = list_headers(call.headers);
+  const auto headers = list_headers(call);
   if (!headers) return headers.error();
 
   CURL* curl = curl_.get();
