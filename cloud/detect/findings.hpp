@@ -46,20 +46,20 @@ struct EventVersion {
 };
 
 /// What adds up along a trip, in whole numbers so that the order of adding cannot matter.
-struct Tally {
+struct LegTally {
   std::int64_t distance_mm = 0;
   std::optional<std::int64_t> idle_ms;
   std::optional<std::int64_t> fuel_used;  ///< In hundredths of a percent, like the next.
   std::optional<std::int64_t> battery_used;
   std::optional<double> top_speed_kph;
 
-  void add(const Tally& other);
+  void add(const LegTally& other);
 
   static auto fields(auto& self) {
     return std::tie(self.distance_mm, self.idle_ms, self.fuel_used, self.battery_used,
                     self.top_speed_kph);
   }
-  bool operator==(const Tally&) const = default;
+  bool operator==(const LegTally&) const = default;
 };
 
 /// What one segment adds to a trip; a later one of that trip and segment replaces it.
@@ -70,7 +70,7 @@ struct Leg {
   std::optional<Position> start;
   Time reached_at{};
   std::optional<Position> reached;
-  Tally tally;
+  LegTally tally;
   bool is_last = false;
 
   bool operator==(const Leg&) const = default;

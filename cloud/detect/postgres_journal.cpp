@@ -61,7 +61,7 @@ void write_row(JsonWriter& row, const EventVersion& event) {
 }
 
 void write_row(JsonWriter& row, const Leg& leg) {
-  const Tally& tally = leg.tally;
+  const LegTally& tally = leg.tally;
   row.field("segment", leg.segment).field("started_at", leg.started_at);
   row.field("reached_at", leg.reached_at).field("is_last", leg.is_last);
   write_place(row, "start_", leg.start);

@@ -34,7 +34,7 @@ Duration longest_silence(const Moment& moment) {
 
 }  // namespace
 
-void Tally::add(const Tally& other) {
+void LegTally::add(const LegTally& other) {
   distance_mm += other.distance_mm;
   add_to(idle_ms, other.idle_ms);
   add_to(fuel_used, other.fuel_used);
@@ -106,7 +106,7 @@ bool Trips::is_over(const Moment& moment) const {
 
 bool Trips::drive(const Moment& moment, const Step& step) {
   Trip& trip = *trip_;
-  Tally& tally = trip.tally();
+  LegTally& tally = trip.tally();
   tally.distance_mm += step.distance_mm;
   if (trip.odometer && trip.odometer->reckoned_mm)
     trip.odometer->reckoned_mm->value += step.distance_mm;

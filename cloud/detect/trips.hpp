@@ -27,7 +27,7 @@ class Trips {
   };
   /// A stop that may prove to be the end. What happens in it counts only if the trip goes on.
   struct Stop {
-    Tally tally;
+    LegTally tally;
     std::int64_t creep_mm = 0;
 
     static auto fields(auto& self) { return std::tie(self.tally, self.creep_mm); }
@@ -44,14 +44,14 @@ class Trips {
     std::optional<Position> start;
     Time reached_at{};  ///< During a stop, when that began.
     std::optional<Position> reached;
-    Tally leg;   ///< As last given.
-    Tally news;  ///< Since then.
+    LegTally leg;   ///< As last given.
+    LegTally news;  ///< Since then.
     std::optional<Stop> stop;
     std::optional<Odometer> odometer;
     std::optional<std::int64_t> fuel;
     std::optional<std::int64_t> battery;
 
-    Tally& tally() { return stop ? stop->tally : news; }
+    LegTally& tally() { return stop ? stop->tally : news; }
     void reach(const Moment& moment);
     void read_gauges(const Moment& moment);
     void leave_stop();

@@ -14,7 +14,7 @@ class Drive {
   struct Trip {
     double start_s = 0;
     std::optional<double> end_s;
-    Tally tally;
+    LegTally tally;
 
     double km() const { return static_cast<double>(tally.distance_mm) / 1e6; }
   };
