@@ -3,21 +3,24 @@
 import json
 import os
 import random
+import re
+import shutil
 import subprocess
 import tempfile
+import time
 from contextlib import contextmanager
 from pathlib import Path
 
+from bench.peers import fluent_bit_cpu_seconds
 from bench.report import BUILD, median_of
-from harness import ROOT, Gateway, Process, Stack, free_port, http, to_toml, wait_until
+from harness import ROOT, Gateway, Process, Stack, free_port, http, to_toml, unique, wait_until
 from harness import run as run_program
 
 READINGS = 500_000
 TRACE_ROWS = 2_843
 DAY = 86_400
 MAPPING = ROOT / "tests/mappings/obd2-gnss-drive.toml"
-# Around one shipment: MQTT and TLS framing both ways, the receipt, and four TCP/IP headers.
-EXCHANGE_OVERHEAD = (31 + 22) + (27 + 22 + 40) + 4 * 52
+PACKET_HEADER_BYTES = 52  # IPv4, and TCP with timestamps.
 
 
 def ford_lines(count):
@@ -96,26 +99,55 @@ def taking_in(report):
         file.flush()
         peaks = []
         speed = median_of(lambda: by_file(file.name, peaks))
-    report.row("JSON from a file to the synced buffer, raw copies on", speed, unit)
+        if shutil.which("fluent-bit"):
+            peer = "Fluent Bit", READINGS / median_of(lambda: fluent_bit_cpu_seconds(file.name))
+        else:
+            peer = report.skip("Fluent Bit", "it is not on the PATH")
+    report.row("JSON from a file to the synced buffer, raw copies on", speed, unit, peer=peer)
     report.row("  peak resident memory", max(peaks), "MB", at_most=20)
     report.row("JSON by HTTP, 1,000 a request", median_of(lambda: by_http(lines, 1000)), unit)
     report.row("JSON by HTTP, one a request and connection", by_http(lines[:2000], 1), unit)
 
 
-def shipping(report, trace, mapping, what):
+def shipping(report, stack, trace, mapping, what):
     def row(label, interval, target):
         size = drive(trace, interval, TRACE_ROWS, mapping=mapping)["sent"] / TRACE_ROWS
         report.row(f"{what}: {label}", size, "B/reading", at_most=target)
 
     row("shipped from a backlog", "offline", 5)
     row("shipped at a 60 s interval", "60s", 10)
-    metered = drive(trace, "30s", TRACE_ROWS, mapping=mapping)
-    per_second = (metered["sent"] + metered["shipments"] * EXCHANGE_OVERHEAD) / TRACE_ROWS
-    month = per_second * 260 * 3600 / 1e6
-    report.row(f"{what}: 260 h at 30 s, framing computed", month, "MB", at_most=25)
+    month = on_the_wire(stack, trace, mapping) * 260 * 3600 / 1e6
+    report.row(f"{what}: 260 h at 30 s, on the wire", month, "MB", at_most=25)
 
 
-def in_a_vehicle(report, folder):
+def wire_bytes(stack, agent):
+    """Both ways on the agent's connection to the broker, by the kernel's counts."""
+    command = ["ss", "-tinpHO", "dst", f"127.0.0.1:{stack.ports['mosquitto']}"]
+    sockets = subprocess.check_output(command, text=True).splitlines()
+    counts = dict(re.findall(r"(\w+):(\d+)", next(s for s in sockets if f"pid={agent.pid}," in s)))
+    packets = int(counts["segs_out"]) + int(counts["segs_in"])
+    return int(counts["bytes_sent"]) + int(counts["bytes_received"]) + packets * PACKET_HEADER_BYTES
+
+
+def on_the_wire(stack, trace, mapping):
+    """Bytes a second of driving, with the waits between shipments of 30 s cut short."""
+    header, *rows = trace.read_text().splitlines(keepends=True)
+    source = {"name": "onboard", "format": "csv", "mapping": str(mapping), "listen": True}
+    source |= {"vehicle": "van-1", "raw": False}
+    with (
+        tempfile.TemporaryDirectory() as home,
+        Gateway(stack, home, [source], name=unique("v"), extra="[uplink]\ninterval = 0") as van,
+    ):
+        wait_until(lambda: van.status()["link"]["receipts"])
+        before = wire_bytes(stack, van.process)
+        for at in range(0, len(rows), 30):
+            assert van.post("onboard", header + "".join(rows[at : at + 30])).status == 202
+            time.sleep(0.1)  # Long enough for the receipt, and for TCP's delayed acknowledgement.
+        wait_until(lambda: van.status()["backlog"]["records"] == 0)
+        return (wire_bytes(stack, van.process) - before) / len(rows)
+
+
+def in_a_vehicle(report, stack, folder):
     """Peak memory of an agent that fuses a log of OBD-II and GNSS frames and ships it over TLS."""
     source = {
         "name": "bus",
@@ -124,11 +156,7 @@ def in_a_vehicle(report, folder):
         "dbc": str(folder / "canmod-gps.dbc"),
         "mapping": str(ROOT / "tests/mappings/canmod-gps.toml"),
     }
-    with (
-        tempfile.TemporaryDirectory() as home,
-        Stack(Path(home) / "stack") as stack,
-        Gateway(stack, Path(home) / "van", [source]) as van,
-    ):
+    with tempfile.TemporaryDirectory() as home, Gateway(stack, home, [source]) as van:
         stack.readings(van.name, 2390)
         report.row("Peak memory with CAN, GNSS and TLS", peak_mb(van.process), "MB", at_most=20)
 
@@ -154,11 +182,12 @@ def storing(report, trace):
 
 def run(report):
     taking_in(report)
-    if trace := report.sample("traces/obd2-gnss-drive.csv"):
-        shipping(report, trace, MAPPING, "All seven columns")
-        with tempfile.NamedTemporaryFile("w", suffix=".toml") as plain:
-            print(MAPPING.read_text().partition("[extra]")[0], file=plain, flush=True)
-            shipping(report, trace, plain.name, "Catalogue signals only")
-        storing(report, trace)
-    if folder := report.sample("can/obd2-gnss"):
-        in_a_vehicle(report, folder)
+    if not (trace := report.sample("traces/obd2-gnss-drive.csv")):
+        return
+    storing(report, trace)
+    with tempfile.TemporaryDirectory() as home, Stack(Path(home) / "stack") as stack:
+        plain = Path(home) / "plain.toml"
+        plain.write_text(MAPPING.read_text().partition("[extra]")[0])
+        shipping(report, stack, trace, MAPPING, "All seven columns")
+        shipping(report, stack, trace, plain, "Catalogue signals only")
+        in_a_vehicle(report, stack, report.sample("can/obd2-gnss"))

@@ -1,15 +1,18 @@
 """The whole pipeline, from a real agent to Postgres."""
 
 import json
+import queue
 import statistics
 import tempfile
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
-from bench.report import median_of
-from harness import Gateway, Stack, unique
+from bench.peers import python_baseline
+from harness import Gateway, Stack, http, unique
 
 READINGS = 500_000
 LINES_PER_POST = 10_000
@@ -55,10 +58,25 @@ def wait_for(stack, query, params):
         time.sleep(0.02)
 
 
-def throughput(stack, van, size):
+def workload(size):
+    """The vehicles, the requests' bodies, and the time of each vehicle's last reading."""
     vehicles = fleet(size)
     bodies = [lines(vehicles, n, LINES_PER_POST) for n in range(0, READINGS, LINES_PER_POST)]
-    last = START + timedelta(seconds=(READINGS // size - 1) / 10)
+    return vehicles, bodies, START + timedelta(seconds=(READINGS // size - 1) / 10)
+
+
+def python_throughput(stack, url, size):
+    vehicles, bodies, last = workload(size)
+    started = time.monotonic()
+    for body in bodies:
+        assert http("POST", url, body).status == 202
+    arrived = "SELECT true FROM python_readings WHERE vehicle_id = %s AND measured_at = %s"
+    wait_for(stack, arrived, [vehicles[-1], last])
+    return READINGS / (time.monotonic() - started)
+
+
+def throughput(stack, van, size):
+    vehicles, bodies, last = workload(size)
     started = time.monotonic()
     for body in bodies:
         post(van, body)
@@ -100,19 +118,75 @@ def delays(stack, van, seconds=10, posts_per_second=50, size=200):
     return [1000 * (after - before) for before, after in zip(sent, seen, strict=True)]
 
 
+class Webhook(BaseHTTPRequestHandler):
+    calls = queue.Queue()
+
+    def do_POST(self):
+        self.calls.put((time.monotonic(), self.rfile.read(int(self.headers["Content-Length"]))))
+        self.send_response(204)
+        self.end_headers()
+
+    def log_message(self, *_):
+        pass
+
+
+def brake_to_webhook(van):
+    """From the start of the POST that shows a hard brake, in milliseconds."""
+    vehicle, now = unique("brake"), datetime.now(UTC)
+
+    def report_speed(seconds_ago, kph):
+        at = (now - timedelta(seconds=seconds_ago)).isoformat()
+        post(van, {"vehicleId": vehicle, "timestamp": at, "speedMph": kph / 1.609344})
+
+    report_speed(2, 80)
+    report_speed(1, 78)
+    time.sleep(0.3)
+    sent = time.monotonic()
+    report_speed(0, 40)
+    called, body = Webhook.calls.get(timeout=30)
+    assert vehicle.encode() in body, body
+    return 1000 * (called - sent)
+
+
+def latency(report, stack, van):
+    delays(stack, van, seconds=5)
+    with ThreadPoolExecutor() as pool:
+        brakes = pool.submit(lambda: [brake_to_webhook(van) for _ in range(18)])
+        percentiles = statistics.quantiles(delays(stack, van), n=100)
+    report.row("POST to row at 10,000 readings a second, median", percentiles[49], "ms")
+    report.row("  p99", percentiles[98], "ms", at_most=150)
+    report.row("Hard brake to its webhook, median", statistics.median(brakes.result()), "ms")
+    report.row("  the worst of 18", max(brakes.result()), "ms", at_most=500)
+
+
+def capacity(report, stack, van, folder):
+    with python_baseline(stack, folder) as url:
+        for size in (1, 100, 10_000):
+            runs = [
+                (throughput(stack, van, size), python_throughput(stack, url, size)) for _ in "123"
+            ]
+            ours, theirs = map(statistics.median, zip(*runs, strict=True))
+            what = f"POST to Postgres, {size:,} vehicles"
+            report.row(what, ours, "readings/s", at_least=150_000, peer=("Python", theirs))
+
+
 def run(report):
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, HTTPServer(("127.0.0.1", 0), Webhook) as hook:
+        threading.Thread(target=hook.serve_forever, daemon=True).start()
         Path(folder).chmod(0o755)  # Postgres runs as another user when we are root.
+        Path(folder, "secret").write_text(unique("secret") * 2)
+        channel = f"""[[channel]]
+            name = "bench"
+            kind = "webhook"
+            url = "http://127.0.0.1:{hook.server_port}/"
+            secret_file = "{folder}/secret"
+            types = ["hard_brake"]
+            vehicles = ["brake*"]"""
         with (
-            Stack(Path(folder) / "stack") as stack,
+            Stack(Path(folder) / "stack", config=channel) as stack,
             Gateway(stack, Path(folder) / "van", extra="[uplink]\ninterval = 0") as van,
         ):
             throughput(stack, van, 100)  # Kafka's code is compiled as it runs.
-            delays(stack, van, seconds=5)
-            percentiles = statistics.quantiles(delays(stack, van), n=100)
-            report.row("POST to row at 10,000 readings a second, median", percentiles[49], "ms")
-            report.row("the same, p99", percentiles[98], "ms", at_most=150)
-            for size in (1, 100, 10_000):
-                rate = median_of(lambda size=size: throughput(stack, van, size))
-                what = f"POST to Postgres, {size:,} vehicles"
-                report.row(what, rate, "readings/s", at_least=150_000)
+            latency(report, stack, van)
+            capacity(report, stack, van, folder)
+        hook.shutdown()

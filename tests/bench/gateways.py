@@ -1,0 +1,55 @@
+"""Many real agents over TLS, each with a shipment a second, and a restart of their broker."""
+
+import os
+import statistics
+import tempfile
+import time
+from contextlib import ExitStack
+from pathlib import Path
+
+from harness import Process, Stack, wait_until
+
+AGENTS = int(os.environ.get("WAYBILL_BENCH_AGENTS", "1000"))
+AGENTS_PER_SIMULATOR = 50
+OLDEST = "SELECT extract(epoch FROM now() - min(measured_at))::float8 FROM api.vehicles"
+HEARD_SINCE = "SELECT count(*) FROM api.gateways WHERE last_contact_at > %s"
+SHIPMENTS = "SELECT sum(shipments)::float8 FROM api.gateways"
+
+
+def start_fleet(stack, folder, simulators):
+    names = [f"van-{number}" for number in range(AGENTS)]
+    roster = folder / "roster.csv"
+    roster.write_text("\n".join(["name", *names]))
+    stack.waybill("gateway", "add", "--csv", roster, "--out", folder)
+    for at in range(0, AGENTS, AGENTS_PER_SIMULATOR):
+        group = names[at : at + AGENTS_PER_SIMULATOR]
+        options = ["--maker", "ford", "--vehicles", len(group), "--prefix", f"{at}-", "--seed", at]
+        options += [word for name in group for word in ("--gateway", folder / name)]
+        log = folder / f"fleet-{at}.log"
+        simulators.enter_context(Process("waybill-sim", "fleet", *map(str, options), log=log))
+        count = "SELECT count(*) FROM api.vehicles"
+        wait_until(lambda wanted=at + len(group): stack.value(count) >= wanted, timeout=120)
+
+
+def run(report):
+    with tempfile.TemporaryDirectory() as home:
+        Path(home).chmod(0o755)
+        with Stack(Path(home) / "stack") as stack, ExitStack() as simulators:
+            start_fleet(stack, Path(home), simulators)
+            shipped, started, ages = stack.value(SHIPMENTS), time.monotonic(), []
+            for _ in range(30):
+                time.sleep(1)
+                ages.append(stack.value(OLDEST))
+            rate = (stack.value(SHIPMENTS) - shipped) / (time.monotonic() - started)
+            report.row(f"Shipments from {AGENTS:,} agents", rate, "a second")
+            report.row("Age of the stalest vehicle, median of 30 s", statistics.median(ages), "s")
+            report.row("  the worst", max(ages), "s")
+
+            stack.kill("mosquitto")
+            killed = time.monotonic()
+            stack.pid("mosquitto")
+            since = stack.value("SELECT now()")
+            while stack.value(HEARD_SINCE, [since]) < AGENTS and time.monotonic() < killed + 300:
+                time.sleep(0.5)
+            back = time.monotonic() - killed
+            report.row("All heard from after the broker is killed", back, "s", at_most=60)
