@@ -27,8 +27,11 @@ def start_fleet(stack, folder, simulators):
         options += [word for name in group for word in ("--gateway", folder / name)]
         log = folder / f"fleet-{at}.log"
         simulators.enter_context(Process("waybill-sim", "fleet", *map(str, options), log=log))
-        count = "SELECT count(*) FROM api.vehicles"
-        wait_until(lambda wanted=at + len(group): stack.value(count) >= wanted, timeout=120)
+        wait_for_vehicles(stack, at + len(group))
+
+
+def wait_for_vehicles(stack, count):
+    wait_until(lambda: stack.value("SELECT count(*) FROM api.vehicles") >= count, timeout=120)
 
 
 def run(report):
