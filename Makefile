@@ -6,7 +6,7 @@ export PATH := $(abspath $(VENV))/bin:$(PATH)
 
 build: setup
 	@test -f build/build.ninja || cmake --preset default
-	cmake --build build --target waybill waybill-edge waybill-sim dashboard
+	cmake --build build --target waybill waybill-edge waybill-sim dashboard graphql
 
 setup:
 	@toolchains/install-packages.sh toolchains/packages/build.txt

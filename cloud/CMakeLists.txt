@@ -5,3 +5,6 @@ waybill_embed(waybill_cloud waybill::cloud::migration_files migrations/*.sql)
 target_link_libraries(waybill_cloud PUBLIC waybill_shared PRIVATE PostgreSQL::PostgreSQL rdkafka)
 waybill_program(waybill waybill_cloud)
 add_subdirectory(dashboard)
+add_subdirectory(graphql)
+install(DIRECTORY "${PROJECT_SOURCE_DIR}/docker/monitoring" DESTINATION share/waybill
+        COMPONENT waybill PATTERN "*.test.yml" EXCLUDE)

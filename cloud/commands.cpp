@@ -8,6 +8,7 @@
 #include "cloud/archive/command.hpp"
 #include "cloud/enrolment/gateway.hpp"
 #include "cloud/geofences/command.hpp"
+#include "cloud/graphql/command.hpp"
 #include "cloud/replay/commands.hpp"
 #include "cloud/stack/up.hpp"
 
@@ -17,6 +18,7 @@ void define_commands(Command program) {
   define_up(program);
   define_run(program);
   define_setup(program);
+  define_graphql(program);
   define_gateway(program);
   define_status(program);
   define_audit(program);

@@ -7,3 +7,4 @@ git ls-files -z --cached --others --exclude-standard '*.cpp' '*.hpp' | xargs -0 
 ruff check --quiet --select I --fix
 ruff format --quiet
 npm --prefix cloud/dashboard run --silent format
+npm --prefix cloud/graphql run --silent format

@@ -14,4 +14,7 @@ ruff check --quiet
 ruff format --quiet --check
 files '*.py' ':!tests' | xargs -0 mypy --no-error-summary
 npm --prefix cloud/dashboard run --silent lint
+npm --prefix cloud/graphql run --silent lint
+promtool check rules --lint-fatal docker/monitoring/alerts.yml
+promtool test rules docker/monitoring/alerts.test.yml
 python toolchains/tidy.py

@@ -5,6 +5,7 @@
 
 #include "cloud/detect/detection.hpp"
 #include "cloud/enrolment/broker.hpp"
+#include "cloud/graphql/reader_role.hpp"
 #include "cloud/storage/kafka.hpp"
 #include "cloud/storage/migrations.hpp"
 #include "cloud/storage/topics.hpp"
@@ -85,6 +86,7 @@ void wait_for_leaders(kafka::Admin& admin, int partitions) {
 void set_up_database(const Settings& settings) {
   pg::Connection db(settings.postgres_url);
   migrate(db);
+  set_up_reader_role(db);
   db.execute("UPDATE freshness SET delayed_after = $1, stale_after = $2",
              {settings.freshness.delayed_after, settings.freshness.stale_after});
   publish_rules(db, settings.file);

@@ -64,6 +64,13 @@ class Bridge {
     }
   }
 
+  void measure_backlog() {
+    const std::scoped_lock lock(mutex_);
+    const Time now = wall_clock();
+    pending_.set(static_cast<double>(relay_.pending()));
+    waited_.set(std::chrono::duration<double>(now - relay_.waiting_since().value_or(now)).count());
+  }
+
   std::optional<std::string> problem() {
     const std::scoped_lock lock(mutex_);
     const auto since = relay_.waiting_since();
@@ -93,6 +100,8 @@ class Bridge {
   metrics::Counter bytes_{"waybill_bridge_bytes_total", "Bytes of MQTT messages"};
   metrics::Counter receipts_{"waybill_bridge_receipts_total", "Receipts sent"};
   metrics::Counter undelivered_{"waybill_bridge_undelivered_total", "Messages that Kafka refused"};
+  metrics::Gauge pending_{"waybill_bridge_pending_messages", "Messages that wait for Kafka"};
+  metrics::Gauge waited_{"waybill_bridge_pending_age_seconds", "How long the oldest has waited"};
   bool kafka_refuses_ = false;
 
   std::mutex mutex_;  ///< For the next two.
@@ -111,6 +120,7 @@ void run_bridge(const Settings& settings, std::stop_token stop) {
       Bridge bridge(settings);
       while (!stop.stop_requested()) {
         bridge.send_receipts();
+        bridge.measure_backlog();
         report_health(stage, bridge.problem());
       }
     } catch (const kafka::Error& error) {

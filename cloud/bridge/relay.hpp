@@ -39,6 +39,7 @@ class Relay {
 
   /// When the message that has waited longest came.
   std::optional<Time> waiting_since() const;
+  std::size_t pending() const { return pending_.size(); }
 
  private:
   struct Pending {

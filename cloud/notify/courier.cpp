@@ -75,6 +75,9 @@ class Courier {
     }
     deliveries_.mark_sent(due->message);
     sent_.add(static_cast<double>(due->message.alerts.size()));
+    for (const Alert& alert : due->message.alerts) {
+      delay_.observe(std::chrono::duration<double>(wall_clock() - alert.raised_at).count());
+    }
     if (std::exchange(is_down_, false)) {
       log::info("channel {} works again", channel_.name);
       deliveries_.make_all_due();
@@ -142,6 +145,9 @@ class Courier {
   metrics::Counter given_up_ = alerts_counter("failed");
   metrics::Counter failures_{
       "waybill_notify_failed_attempts_total", "Attempts that failed", {{"channel", channel_.name}}};
+  metrics::Delays delay_{"waybill_notify_delay_seconds",
+                         "From when an alert could be known to its delivery",
+                         {{"channel", channel_.name}}};
   metrics::Gauge pending_{
       "waybill_notify_pending_alerts", "Alerts that wait to be sent", {{"channel", channel_.name}}};
 };

@@ -5,6 +5,7 @@
 
 #include "cloud/notify/courier.hpp"
 #include "cloud/notify/deliveries.hpp"
+#include "cloud/notify/fleet_gauges.hpp"
 #include "cloud/notify/gateway_watch.hpp"
 #include "cloud/stages/stages.hpp"
 #include "cloud/storage/migrations.hpp"
@@ -44,6 +45,7 @@ void route_and_watch(pg::Connection& db, const NotifySettings& notify,
         alert_silent_gateways(db, notify.silent_after);
       }
       alert_ledger_losses(db, notify.loss_interval);
+      update_fleet_gauges(db, notify.silent_after);
       next_watch = now + watch_period;
     }
   } while (pause(route_alerts(db, notify.channels) ? 0ms : 250ms, stop));

@@ -4,6 +4,7 @@
 
 #include "cloud/stack/settings_file.hpp"
 #include "cloud/stages/stages.hpp"
+#include "shared/model/json_writer.hpp"
 #include "shared/model/text.hpp"
 #include "shared/net/address.hpp"
 #include "shared/runtime/files.hpp"
@@ -40,6 +41,19 @@ void update_config(const fs::path& file, const std::vector<ManagedSetting>& mana
   if (after != before) write_file(fs::weakly_canonical(file), after, Access::owner_only);
 }
 
+/// In the form of Prometheus's `file_sd_configs`.
+std::string scrape_targets(const std::map<std::string, std::uint16_t>& ports) {
+  std::string text;
+  JsonWriter json(text);
+  json.begin_array();
+  for (const auto& [stage, port] : ports) {
+    json.begin_object().key("targets").begin_array().value(address(loopback, port)).end_array();
+    json.key("labels").begin_object().field("instance", stage).end_object().end_object();
+  }
+  json.end_array();
+  return text + "\n";
+}
+
 }  // namespace
 
 Stack plan_stack(const fs::path& folder, Layout& layout, const std::string& public_host) {
@@ -60,6 +74,7 @@ Stack plan_stack(const fs::path& folder, Layout& layout, const std::string& publ
     metrics_ports[name] = layout.port(name + "-metrics", 9470);
   }
   layout.check_and_save();
+  write_file(folder / "prometheus-targets.json", scrape_targets(metrics_ports));
 
   const std::string server_url = fmt::format("postgresql://{}:{}@{}/", database_user, password,
                                              address(loopback, postgres.port));

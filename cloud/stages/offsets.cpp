@@ -16,6 +16,10 @@ metrics::Gauge lag_gauge(const std::string& stage, const kafka::Partition& parti
            {"partition", std::to_string(partition.index)}}};
 }
 
+metrics::Counter gap_counter(const std::string& stage) {
+  return {"waybill_stage_gaps_total", "Times that records left Kafka unread", {{"stage", stage}}};
+}
+
 }  // namespace
 
 void Offsets::release() {
@@ -27,6 +31,7 @@ void Offsets::release() {
 kafka::Positions Offsets::claim(const std::vector<kafka::Partition>& partitions,
                                 kafka::Consumer& consumer) {
   release();
+  gap_counter(stage_).add(0);  // Prometheus sees no increase in a series that starts at one.
   owner_ = static_cast<std::int64_t>(random_id());
   kafka::Positions positions;
   for (const kafka::Partition& partition : partitions) {
@@ -76,9 +81,7 @@ void Offsets::skip_gap(const kafka::Partition& partition, Place& place, kafka::O
                partition.index, partition.topic,
                replaced ? "was replaced while this stage was" : "lost unread records to retention",
                place.next);
-    metrics::Counter("waybill_stage_gaps_total", "Times that records left Kafka unread",
-                     {{"stage", stage_}})
-        .add();
+    gap_counter(stage_).add();
   }
   save({{partition, resumed}});
   transaction.commit();

@@ -1,5 +1,6 @@
 #include "cloud/stages/runner.hpp"
 
+#include <algorithm>
 #include <chrono>
 
 #include "cloud/load/dead_letter_store.hpp"
@@ -31,13 +32,15 @@ struct StageMetrics {
         bytes("waybill_stage_bytes_total", "Bytes of Kafka records processed", stage),
         set_aside("waybill_stage_set_aside_total", "Kafka records that could not be used", stage),
         restarts("waybill_stage_restarts_total", "Failures that made the worker rejoin", stage),
-        turns("waybill_stage_turn_seconds", "How long a transaction took", stage) {}
+        turns("waybill_stage_turn_seconds", "How long a transaction took", stage),
+        delay("waybill_stage_delay_seconds", "From Kafka to commit, for a turn's oldest", stage) {}
 
   metrics::Counter messages;
   metrics::Counter bytes;
   metrics::Counter set_aside;
   metrics::Counter restarts;
   metrics::Delays turns;
+  metrics::Delays delay;
 };
 
 /// One connection and one membership of the group. Any failure ends both, and the next worker
@@ -129,6 +132,9 @@ class Worker {
     const auto start = Clock::now();
     if (attempt(waiting_)) isolate(waiting_);
     metrics_.turns.observe(std::chrono::duration<double>(Clock::now() - start).count());
+    const Time oldest =
+        std::ranges::min_element(waiting_, {}, &kafka::Message::timestamp)->timestamp;
+    metrics_.delay.observe(std::chrono::duration<double>(wall_clock() - oldest).count());
     metrics_.messages.add(static_cast<double>(waiting_.size()));
     metrics_.bytes.add(static_cast<double>(waiting_bytes_));
     clear_waiting();

@@ -84,6 +84,7 @@ void StoredWindow::read_inputs(pg::Connection& db) {
 void StoredWindow::add(pg::Connection& db, Records records, Time received_at, Counts& counts) {
   const auto is_repeat = [&]<class Record>(const Record& record) {
     const Window::Effect effect = window_->add(record, received_at);
+    counts.duplicates += effect != Window::Effect::added;
     if (effect != Window::Effect::added) return effect == Window::Effect::none;
     counts.late += received_at > window_->closes_at();
     if constexpr (std::is_same_v<Record, Delay>) {

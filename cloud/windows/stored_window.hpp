@@ -21,7 +21,7 @@ struct WindowKey {
 class StoredWindow {
  public:
   struct Counts {
-    std::uint64_t measurements = 0, late = 0, cancelled = 0, unknown = 0;
+    std::uint64_t measurements = 0, late = 0, cancelled = 0, unknown = 0, duplicates = 0;
   };
 
   StoredWindow(WindowKey key, const WindowSettings& settings)
@@ -31,7 +31,7 @@ class StoredWindow {
   void lock(pg::Connection& db);
 
   /// Adds the delays and arrivals, and stores those that are news. `counts` grows by the ones that
-  /// it had never seen.
+  /// it had never seen, and its `duplicates` by the rest.
   void add(pg::Connection& db, Records records, Time received_at, Counts& counts);
 
   /// Writes the figures that have changed, if anything was added.

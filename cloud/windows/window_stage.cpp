@@ -10,6 +10,7 @@
 #include "cloud/windows/stored_window.hpp"
 #include "cloud/windows/transit_store.hpp"
 #include "shared/runtime/metrics.hpp"
+#include "shared/runtime/system.hpp"
 #include "shared/wire/transit.hpp"
 
 namespace waybill::cloud {
@@ -49,6 +50,7 @@ void report(const std::string& source, const StoredWindow::Counts& counts) {
   add("waybill_window_late_total", "Records first received after their window closed", counts.late);
   add("waybill_window_cancelled_total", "Reports of a cancelled trip", counts.cancelled);
   add("waybill_window_unknown_total", "Measurements whose delay is unknown", counts.unknown);
+  add("waybill_window_duplicates_total", "Records that a window already had", counts.duplicates);
 }
 
 class WindowStage final : public Stage {
@@ -82,6 +84,10 @@ class WindowStage final : public Stage {
       forget_the_least_used();
     }
     for (const auto& [source, counted] : counts) report(source, counted);
+    const Time now = wall_clock();
+    for (const TransitDelivery& delivery : deliveries) {
+      since_bridge_.observe(std::chrono::duration<double>(now - delivery.received_at).count());
+    }
   }
 
   void tick(pg::Connection& db) override {
@@ -107,6 +113,7 @@ class WindowStage final : public Stage {
   }
 
   WindowSettings settings_;
+  metrics::Delays since_bridge_{"waybill_window_since_bridge_seconds", "From the bridge to row"};
   std::list<StoredWindow> windows_;  ///< The most recently used first.
   unsigned ticks_ = 0;
 };
