@@ -44,6 +44,46 @@ lint: build-tests
 format: $(VENV)/installed
 	toolchains/format.sh
 
+# ARM, packages and installation: see docs/deploying-gateways.md.
+ARM = arm64 armhf
+PREFIX ?= /usr/local
+.PHONY: install package package-cloud setup-packaging test-arm test-arm-unit test-packages test-gateway
+
+install: build
+	cmake --install build --prefix "$(PREFIX)"
+
+package: package-cloud $(ARM:%=package-%)
+
+package-cloud: build setup-packaging
+	toolchains/package.sh waybill-edge build build/packages
+	toolchains/package.sh waybill build build/packages
+
+package-%: agent-% setup-packaging
+	toolchains/package.sh waybill-edge build/$* build/packages
+
+agent-%: setup
+	@toolchains/install-packages.sh toolchains/packages/cross.txt
+	@toolchains/cross/make-sysroot.sh $(*:-quick=) build/sysroots/$(*:-quick=)
+	@test -f build/$*/build.ninja || cmake --preset $*
+	cmake --build build/$* --target waybill-edge
+
+setup-packaging:
+	@toolchains/install-packages.sh toolchains/packages/package.txt
+
+test-arm: build $(VENV)/installed $(ARM:%=agent-%-quick)
+	WAYBILL_ARM_PRESETS="$(ARM:%=%-quick)" pytest -m deployed tests/integration/test_arm.py
+
+test-arm-unit: $(ARM:%=agent-%)
+	@set -e; for arm in $(ARM); do cmake --build build/$$arm --target run-test-shared run-test-edge; done
+
+test-packages: package $(VENV)/installed
+	@toolchains/install-packages.sh toolchains/packages/gateway.txt
+	pytest -m deployed tests/integration/test_arm.py tests/integration/test_packages.py
+
+test-gateway: build package-arm64 $(VENV)/installed
+	@toolchains/install-packages.sh toolchains/packages/gateway.txt
+	pytest -m deployed tests/integration/test_emulated_gateway.py
+
 $(VENV)/installed: tests/requirements.txt toolchains/packages/test.txt
 	@toolchains/install-packages.sh toolchains/packages/test.txt
 	python3 -m venv $(VENV)

@@ -12,6 +12,8 @@ foreach(part shared edge cloud sim)
     add_executable(test-${part} ${sources})
     target_link_libraries(test-${part} PRIVATE waybill_test_main waybill_${part})
     set_target_properties(test-${part} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
+    # In a cross build CMake puts the emulator before the command.
+    add_custom_target(run-test-${part} COMMAND test-${part} USES_TERMINAL)
   endif()
 endforeach()
 

@@ -21,7 +21,7 @@ namespace {
 constexpr std::array gateway_files{"edge.toml", "gateway.key", "gateway.crt", "ca.crt"};
 
 std::string edge_config(const std::string& name, const std::string& broker_url) {
-  return fmt::format(R"(# Paths start from this file's folder, which also holds the buffer.
+  return fmt::format(R"(# Paths start from this file's folder.
 gateway = {}
 
 [broker]

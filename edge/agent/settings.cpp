@@ -98,7 +98,12 @@ UplinkSettings read_uplink(const Config& table) {
 
 std::filesystem::path buffer_path(const Config& file, const std::filesystem::path& file_path) {
   const Config path = file["buffer"]["path"];
-  return path ? path.path() : file_path.parent_path() / "buffer.db";
+  if (path) return path.path();
+  // The service cannot write to /etc, so an enrolled folder works there unchanged.
+  std::error_code absent;
+  const bool is_packaged = std::filesystem::equivalent(
+      std::filesystem::absolute(file_path).parent_path(), "/etc/waybill-edge", absent);
+  return (is_packaged ? "/var/lib/waybill-edge" : file_path.parent_path()) / "buffer.db";
 }
 
 Settings load_settings(const std::filesystem::path& path) {

@@ -34,6 +34,7 @@ class Gateway:
         self.log_file = self.folder / "agent.log"
         self.ports = {}
         self.process = None
+        self.program = ["waybill-edge"]
 
         scope = ["--vehicles", vehicles] if vehicles else []
         scope += ["--feeds", feeds] if feeds else []
@@ -55,7 +56,7 @@ class Gateway:
     def start(self, env=None):
         """Returns once the agent's ports are open."""
         self.process = Process(
-            "waybill-edge", "run", "--config", self.config, log=self.log_file, env=env
+            *self.program, "run", "--config", self.config, log=self.log_file, env=env
         )
         for port in self.ports.values():
             self.process.wait_until(partial(is_listening, port), "the agent's port")
@@ -79,7 +80,7 @@ class Gateway:
 
     def edge(self, *args, **options):
         """Runs a `waybill-edge` command on this gateway's configuration."""
-        return run("waybill-edge", *args, "--config", self.config, **options)
+        return run(*self.program, *args, "--config", self.config, **options)
 
     def status(self):
         return json.loads(self.edge("status", "--json").stdout)

@@ -17,7 +17,7 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # GCC 12 reports an overlap inside std::string's own operator+ (GCC bug 105329).
   add_compile_options(-Wno-restrict -Wno-psabi)
 endif()
-add_link_options(LINKER:--as-needed)
+add_link_options(LINKER:--as-needed,-z,relro,-z,now)
 
 find_program(CCACHE ccache)
 if(CCACHE)

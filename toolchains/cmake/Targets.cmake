@@ -12,7 +12,6 @@ endfunction()
 function(waybill_program name library)
   add_executable(${name} main.cpp)
   target_link_libraries(${name} PRIVATE ${library})
-  install(TARGETS ${name} COMPONENT ${name})
 endfunction()
 
 # Compiles the files that match `pattern` into `target`, sorted by name, as
