@@ -8,3 +8,4 @@ add_subdirectory(dashboard)
 add_subdirectory(graphql)
 install(DIRECTORY "${PROJECT_SOURCE_DIR}/docker/monitoring" DESTINATION share/waybill
         COMPONENT waybill PATTERN "*.test.yml" EXCLUDE)
+add_subdirectory(lake)

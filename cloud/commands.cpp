@@ -9,6 +9,7 @@
 #include "cloud/enrolment/gateway.hpp"
 #include "cloud/geofences/command.hpp"
 #include "cloud/graphql/command.hpp"
+#include "cloud/lake/command.hpp"
 #include "cloud/replay/commands.hpp"
 #include "cloud/stack/up.hpp"
 
@@ -24,6 +25,7 @@ void define_commands(Command program) {
   define_audit(program);
   define_geofence(program);
   define_rebuild(program);
+  define_lake(program);
   define_archive(program);
   define_replay(program);
   define_dlq(program);

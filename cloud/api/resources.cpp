@@ -41,6 +41,9 @@ std::span<const Resource> resources() {
       {"gateways", "Gateways with their backlog and last contact", {"gateway_id"}, up, "last_contact_at", "gateway_id"},
       {"ledger", "What became of each run's records", {"gateway_id", "run"}, up, "last_seen_at", ""},
       {"dead_letters", "Input that gave no record", {"received_at", "id"}, down, "received_at", "id"},
+      {"lake_runs", "The lake's builds", {"started_at", "id"}, down, "started_at", "id"},
+      {"lake_checks", "The quality checks of each lake build", {"started_at", "run_id", "name", "subject"}, down, "started_at", ""},
+      {"lake_marts", "The marts as last published", {"name"}, up, "", "name"},
       {"stage_lag", "Each stage's place in each partition", {"stage", "topic", "partition"}, up, "", ""},
       {"stage_history", "Throughput and lag over the last day", {"sampled_at", "stage", "topic", "partition"}, down, "sampled_at", ""},
   };

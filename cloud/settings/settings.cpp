@@ -7,6 +7,7 @@
 #include "cloud/archive/archive_settings.hpp"
 #include "cloud/detect/rules.hpp"
 #include "cloud/enrolment/broker.hpp"
+#include "cloud/lake/lake_settings.hpp"
 #include "cloud/notify/notify_settings.hpp"
 #include "cloud/storage/kafka.hpp"
 #include "cloud/windows/window_settings.hpp"
@@ -22,6 +23,7 @@ void check_other_tables(const Config& file) {
   read_broker_settings(file);
   read_window_settings(file);
   read_rules(file);
+  read_lake_settings(file, LineageToken::skip);
   read_archive_settings(file);
   read_notify_settings(file, ChannelSecrets::skip);
   api::read_api_settings(file);

@@ -6,6 +6,7 @@ import { number, UNKNOWN } from "../../format";
 import { useStore } from "../../store";
 import { DeadLetters } from "./DeadLetters";
 import { Gateways, Ledger, stateOf } from "./Gateways";
+import { Lake } from "./Lake";
 import { Stages } from "./Stages";
 
 export function OperationsPage() {
@@ -40,6 +41,7 @@ export function OperationsPage() {
       <Gateways gateways={gateways} now={now} />
       <Ledger gateways={gateways.rows} />
       <DeadLetters />
+      <Lake now={now} />
     </div>
   );
 }

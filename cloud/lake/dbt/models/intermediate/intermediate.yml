@@ -1,0 +1,4 @@
+models:
+  - name: int_source_activity
+    data_tests:
+      - sources_fresh

@@ -1,0 +1,4 @@
+{{ deduplicate(
+  source('raw', 'line_statuses'),
+  key=['source', 'line_id', 'severity', 'reason', 'accepted_at']
+) }}

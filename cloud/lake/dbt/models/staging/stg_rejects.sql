@@ -1,0 +1,4 @@
+{{ deduplicate(
+  source('raw', 'rejects'),
+  key=['gateway', 'run', 'number']
+) }}

@@ -1,0 +1,4 @@
+{{ deduplicate(
+  source('raw', 'snapshots'),
+  key=['source', 'measured_at', 'accepted_at']
+) }}

@@ -1,0 +1,4 @@
+{{ deduplicate(
+  source('raw', 'stops'),
+  key=['source', 'stop_id', 'accepted_at']
+) }}

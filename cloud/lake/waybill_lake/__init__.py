@@ -1,0 +1,1 @@
+"""The Python half of `waybill lake build`. See docs/lake.md."""
