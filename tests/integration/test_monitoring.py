@@ -87,7 +87,8 @@ def prometheus(started_module_stack, tmp_path_factory):
         ):
             send(stack, agent, hard_brake("van"))
             late = feed(int(time.time()), update("trip", stop("a", delay=90)))
-            assert agent.post("feed", late).status == 202
+            for _ in range(2):
+                assert agent.post("feed", late).status == 202
             assert stack.http("GET", "/api/v1/vehicles").status == 200
             yield ask
 
@@ -114,6 +115,20 @@ def test_every_panel_of_the_dashboard_has_data(module_stack, prometheus):
     for query in QUERIES:
         query = query.replace("$__rate_interval", "1m")
         wait_until(lambda q=query: prometheus("query", query=q)["result"], query)
+
+
+def test_the_metrics_count_what_happened(module_stack, prometheus):
+    def value(query):
+        return [float(series["value"][1]) for series in prometheus("query", query=query)["result"]]
+
+    wait_until(lambda: value('waybill_load_readings_total{outcome="in_order"}') == [3])
+    wait_until(lambda: value("waybill_window_measurements_total") == [1])
+    wait_until(lambda: value("waybill_window_duplicates_total") == [1])
+    wait_until(lambda: value("waybill_notify_delay_seconds_count") == [1])
+    wait_until(lambda: value('waybill_gateways{state="heard"}') == [1])
+    wait_until(lambda: value('waybill_ledger_records{state="delivered"} >= 3'))
+    assert value('sum(waybill_ledger_records{state=~"evicted|unaccounted"})') == [0]
+    assert value('sum(waybill_gateways{state!="heard"})') == [0]
 
 
 def test_every_alert_has_a_test_and_a_remedy():

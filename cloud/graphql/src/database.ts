@@ -93,7 +93,13 @@ export class Database {
   }
 }
 
+let quietUntil = 0;
+
 function unavailable(cause: unknown): Refusal {
-  console.error(`graphql: Postgres: ${String(cause)}`);
+  // Every subscription meets the same failure each second.
+  if (performance.now() >= quietUntil) {
+    console.error(`graphql: Postgres: ${String(cause)}`);
+    quietUntil = performance.now() + 10_000;
+  }
   return new Refusal(503, "the database is busy or away: try again");
 }
