@@ -30,6 +30,26 @@ test-integration: build-tests
 test-slow: build-tests
 	pytest -m slow
 
+.PHONY: test-simulation test-outage test-mutations soak
+SEEDS ?= 100000
+DURATION ?= 24h
+
+test-simulation: build-tests
+	WAYBILL_SEEDS=$(SEEDS) WAYBILL_OUTAGE_HOURS=720 build/tests/test-promises
+
+# STACK is the folder of a running `waybill up` to use, and ONLY picks tests by name.
+test-outage: build $(VENV)/installed
+	WAYBILL_STACK=$(STACK) pytest tests/outage -m '' -k '$(ONLY)' --durations=1
+
+test-mutations: build $(VENV)/installed
+	python tests/mutations.py cmake --build build --target
+
+soak: build $(VENV)/installed
+	pip install --quiet --disable-pip-version-check -r tests/soak/requirements.txt
+	rm -rf build/soak
+	PYTHONPATH=tests python -m soak drive build/soak --duration $(DURATION)
+	PYTHONPATH=tests python -m soak judge build/soak
+
 bench: build $(VENV)/installed
 	cmake --build build --target benchmarks
 	PYTHONPATH=tests python -m bench $(ONLY)

@@ -17,6 +17,16 @@ foreach(part shared edge cloud sim)
   endif()
 endforeach()
 
+# The promises span the edge and the cloud. Their rigs run many times over, so they are optimised.
+if(WAYBILL_CLOUD)
+  file(GLOB sources CONFIGURE_DEPENDS unit/promises/*.cpp)
+  add_executable(test-promises ${sources})
+  target_link_libraries(test-promises PRIVATE waybill_test_main waybill_edge waybill_cloud waybill_sim sqlite3)
+  set_target_properties(test-promises PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
+  list(FILTER sources EXCLUDE REGEX "_test\\.cpp$")
+  set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS -O2)
+endif()
+
 # One program per file of bench/, built on request: `ninja benchmarks`.
 add_custom_target(benchmarks)
 file(GLOB sources CONFIGURE_DEPENDS bench/*.cpp)

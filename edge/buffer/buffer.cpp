@@ -15,6 +15,8 @@ using sqlite::Failure;
 
 /// A write costs a flash page, so deletions wait this long for an append to share one with.
 constexpr Duration longest_unsaved = 1'500ms;
+/// All the pages that a merge frees pass through the log, which has only its share of the quota.
+constexpr std::uint64_t quota_per_loose_parcel = 2'048;
 constexpr std::size_t max_notice_bytes = 2'000;
 
 }  // namespace
@@ -131,7 +133,6 @@ std::optional<Failure> Buffer::guarded(const std::function<void()>& work) {
 
 std::optional<Failure> Buffer::transact(const std::function<void()>& work) {
   learn_offset();
-  last_commit_ = clock_.since_boot();
   return guarded([&] {
     Progress before = progress_;
     undo_.emplace();
@@ -163,6 +164,7 @@ std::optional<Failure> Buffer::transact(const std::function<void()>& work) {
       throw;
     }
     undo_.reset();
+    last_commit_ = clock_.since_boot();
     for (auto& [key, value] : std::exchange(progress_.unsaved_notes, {})) notes_[key] = value;
   });
 }
@@ -321,15 +323,13 @@ void Buffer::write_off(const Label& label) {
 
 void Buffer::maintain() {
   learn_offset();
-  const auto due = std::ranges::find_if(runs_, [](const auto& entry) {
+  const auto due = std::ranges::find_if(runs_, [this](const auto& entry) {
     const Run& run = entry.second;
-    return run.loose_parcels > 1 && (run.state.closed || run.loose_weight >= merged_weight);
+    return run.loose_parcels > 1 && (run.state.closed || run.loose_weight >= merged_weight ||
+                                     run.loose_parcels >= options_.quota / quota_per_loose_parcel);
   });
-  if (due != runs_.end()) {
-    transact([this, id = due->first] { merge_loose(id); });
-  } else if (clock_.since_boot() - last_commit_ >= longest_unsaved && has_unsaved()) {
-    transact([] {});
-  }
+  if (due != runs_.end()) transact([this, id = due->first] { merge_loose(id); });
+  if (clock_.since_boot() - last_commit_ >= longest_unsaved && has_unsaved()) transact([] {});
 }
 
 void Buffer::close_runs() {

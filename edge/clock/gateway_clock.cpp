@@ -1,5 +1,6 @@
 #include "edge/clock/gateway_clock.hpp"
 
+#include <algorithm>
 #include <array>
 
 #include "shared/runtime/log.hpp"
@@ -11,8 +12,8 @@ using namespace std::chrono_literals;
 
 /// After this long without a word from the better authority, a lesser one may correct the drift.
 constexpr Duration authority_lasts = 6h;
-/// A receipt that took longer says too little to set the clock for the first time.
-constexpr Duration slowest_first_receipt = 15s;
+/// A receipt that took longer says too little to set the clock, and moves it no more than it must.
+constexpr Duration slowest_receipt = 15s;
 
 }  // namespace
 
@@ -56,8 +57,10 @@ void GatewayClock::offer_receipt(Time time, Duration asked) {
     offer(Authority::receipt, *offset_, 0ms);
   } else if (const Duration system = system_offset(); agrees(system)) {
     offer(Authority::receipt, system, 0ms);
-  } else if (offset_ || most - least <= slowest_first_receipt) {
+  } else if (most - least <= slowest_receipt) {
     offer(Authority::receipt, least + (most - least) / 2, 0ms);
+  } else if (offset_) {
+    offer(Authority::receipt, std::clamp(*offset_, least, most), 0ms);
   }
 }
 

@@ -2,10 +2,12 @@
 
 #include <arpa/inet.h>
 #include <fmt/core.h>
+#include <netdb.h>
 #include <netinet/in.h>
 #include <sys/socket.h>
 
 #include <charconv>
+#include <memory>
 #include <mutex>
 #include <set>
 #include <stdexcept>
@@ -44,6 +46,22 @@ Result<Address> parse_address(std::string_view text) {
     return Error{quoted(text) + R"( is not an address such as "127.0.0.1:8081")"};
   }
   return Address{std::string(host), port};
+}
+
+bool is_reachable(const Address& address, Duration limit) {
+  const addrinfo hints{.ai_socktype = SOCK_STREAM};
+  addrinfo* found = nullptr;
+  const std::string port = std::to_string(address.port);
+  if (::getaddrinfo(address.host.c_str(), port.c_str(), &hints, &found) != 0) return false;
+  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owned(found, ::freeaddrinfo);
+  const timeval wait{static_cast<time_t>(limit.count() / 1'000),
+                     static_cast<suseconds_t>(limit.count() % 1'000 * 1'000)};
+  for (; found != nullptr; found = found->ai_next) {
+    const Descriptor probe(::socket(found->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0));
+    ::setsockopt(probe.get(), SOL_SOCKET, SO_SNDTIMEO, &wait, sizeof wait);
+    if (::connect(probe.get(), found->ai_addr, found->ai_addrlen) == 0) return true;
+  }
+  return false;
 }
 
 std::uint16_t free_port() {

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "shared/model/result.hpp"
+#include "shared/model/time.hpp"
 
 namespace waybill::net {
 
@@ -22,6 +23,9 @@ struct Address {
 
 /// Reads `host:port` or `[v6]:port`. A port alone is on 127.0.0.1.
 Result<Address> parse_address(std::string_view text);
+
+/// Whether a TCP connection can be made, waiting up to `limit` for each of the host's addresses.
+bool is_reachable(const Address& address, Duration limit);
 
 /// A loopback port that nothing was listening on a moment ago, and not one given before.
 std::uint16_t free_port();

@@ -26,6 +26,7 @@ using Steady = std::chrono::steady_clock;
 constexpr auto handshake_limit = 30s;
 /// A connection that ends sooner is more likely a clash of two clients than a link that came back.
 constexpr auto lasting_connection = 15s;
+constexpr Duration knock_limit = 1s;
 constexpr int max_queued_messages = 10'000;
 /// The message is still waiting after this long only if Paho's sender missed its wake-up, or if the
 /// link is slow, when one more small packet does no harm.
@@ -119,6 +120,7 @@ class MqttClient::Connection {
       std::string reason;
       try {
         connect(*client, stop);
+        port_is_shut_ = false;
         const auto since = Steady::now();
         reason = stay_connected(*client, stop);
         if (Steady::now() - since >= lasting_connection) backoff.reset();
@@ -132,10 +134,29 @@ class MqttClient::Connection {
       // The new one first: Paho stops its threads, slowly, whenever the process has no client.
       client = make_client();
       if (events_.disconnected) events_.disconnected(reason);
-      std::unique_lock lock(mutex_);
-      changed_.wait_for(lock, stop, backoff.next(random_id()), [] { return false; });
+      back_off(backoff.next(random_id()), stop);
+      const std::lock_guard lock(mutex_);
       ended_.clear();
       last_published_.reset();
+    }
+  }
+
+  /// The back-off spares a broker that is there, and the handshakes' data. Neither is at stake
+  /// while there is no way to it, and a link that returns should be used at once.
+  void back_off(Duration wait, const std::stop_token& stop) {
+    const auto until = Steady::now() + wait;
+    const auto sleep_until = [&](Steady::time_point end) {
+      std::unique_lock lock(mutex_);
+      changed_.wait_until(lock, stop, std::min(end, until), [] { return false; });
+      return end < until && !stop.stop_requested();
+    };
+    const Duration every = options_.knock_every;
+    const auto is_shut = [&] { return !is_reachable(broker_.address, knock_limit); };
+    // What the last knock found still stands, or a port that opened just now would go unnoticed.
+    port_is_shut_ = port_is_shut_ || (every > 0s && wait > every && is_shut());
+    if (!port_is_shut_) return void(sleep_until(until));
+    while (port_is_shut_ && sleep_until(Steady::now() + Backoff(every, every).next(random_id()))) {
+      port_is_shut_ = is_shut();
     }
   }
 
@@ -223,6 +244,7 @@ class MqttClient::Connection {
   const MqttOptions options_;
   const MqttEvents events_;
   const Broker broker_;
+  bool port_is_shut_ = false;  ///< The supervisor's own.
 
   /// Held while `publish` is inside Paho. Paho's callbacks, which hold its lock, never take this.
   std::mutex use_mutex_;

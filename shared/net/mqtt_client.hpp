@@ -25,6 +25,9 @@ struct MqttOptions {
   Duration session_expiry{0};
   Duration keep_alive = std::chrono::seconds(60);
   Duration longest_backoff = std::chrono::seconds(30);
+  /// While the broker's port cannot be reached at all, knock on it about this often, and cut the
+  /// back-off short once it opens. Zero is never.
+  Duration knock_every{0};
 };
 
 /// Throws the ConfigError that a client would for this URL.

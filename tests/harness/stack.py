@@ -39,13 +39,17 @@ class Stack:
         env_file.unlink(missing_ok=True)
         self.process = self.launch()
         self.process.wait_until(env_file.exists, "the stack's env file", timeout=240)
-        self.env = dict(line.split("=", 1) for line in env_file.read_text().splitlines())
+        self.read_settings()
+        return self
+
+    def read_settings(self):
+        lines = (self.folder / "env").read_text().splitlines()
+        self.env = dict(line.split("=", 1) for line in lines)
         self.db_url = self.env["WAYBILL_DB"]
         self.kafka = self.env["WAYBILL_KAFKA"]
         self.url = self.env["WAYBILL_URL"]
         self.token = self.env["WAYBILL_TOKEN"]
         self.ports = tomllib.loads((self.folder / "layout.toml").read_text())["ports"]
-        return self
 
     def launch(self):
         command = ["up", "--dir", self.folder, "--ports", "auto", *self.args]

@@ -1,0 +1,50 @@
+"""Measures lag, memory, open files and the buffers, from outside the programs."""
+
+import json
+import os
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import psycopg
+
+INTERVAL_S = 10
+
+LAG = """
+SELECT 'fleet', extract(epoch FROM now() - min(newest))::float8 FROM tracks WHERE source = 'ford'
+UNION ALL
+SELECT 'transit', extract(epoch FROM now() - min(measured_at))::float8 FROM api.feeds"""
+
+
+def _family(pid):
+    children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+    return [pid, *children]
+
+
+def _private_megabytes(pid):
+    fields = dict(line.split(":", 1) for line in Path(f"/proc/{pid}/status").open())
+    return int(fields.get("RssAnon", "0").split()[0]) / 1000
+
+
+def _sample(stack, gateways):
+    sample = {"lag_s": {}, "memory_mb": {}, "open_files": {}, "buffer_mb": {}}
+    sample["load"] = {"machine": os.getloadavg()[0]}
+    pids = stack.pids() | {gateway.name: gateway.process.pid for gateway in gateways}
+    for name, pid in pids.items():
+        with suppress(OSError):
+            family = _family(pid)
+            sample["memory_mb"][name] = round(sum(map(_private_megabytes, family)), 1)
+            sample["open_files"][name] = sum(len(os.listdir(f"/proc/{p}/fd")) for p in family)
+    for gateway in gateways:
+        with suppress(OSError):
+            files = gateway.folder.glob("buffer.db*")
+            sample["buffer_mb"][gateway.name] = sum(file.stat().st_size for file in files) / 1e6
+    with suppress(psycopg.OperationalError), psycopg.connect(stack.db_url, connect_timeout=3) as db:
+        sample["lag_s"] = {name: lag for name, lag in db.execute(LAG) if lag is not None}
+    return sample
+
+
+def keep_sampling(stack, gateways, file, began, stopping):
+    with file.open("w", buffering=1) as output:
+        while not stopping.wait(INTERVAL_S):
+            print(json.dumps({"at": time.time() - began} | _sample(stack, gateways)), file=output)
