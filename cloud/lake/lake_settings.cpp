@@ -72,7 +72,7 @@ LakeSettings read_lake_settings(const Config& file, LineageToken token) {
   lake.environment = table["environment"].path_or({});
   if (const Config memory = table["memory"]) {
     lake.memory_bytes = memory.bytes();
-    if (lake.memory_bytes < 256'000'000) memory.fail("must be 256MB or more");
+    if (lake.memory_bytes < 500'000'000) memory.fail("must be 500MB or more");
   }
   read_checks(table, lake);
   for (const char* mart : {"mart_line_performance", "mart_stop_arrivals", "mart_disruption_events",

@@ -159,6 +159,7 @@ def bad(site, first):
     (mapping := site.stack.folder / "ford.toml").write_text(ford.replace('"mph"', '"km/h"'))
     site.stack.waybill("replay", "--source", "ford", "--mapping", mapping, "--replace")
     site.send("own-status", status(10))
+    site.send("own-arrivals", b"[]")
     site.send("own-arrivals", [prediction(3601), prediction(1, "vic"), prediction(1, "7", "blimp")])
     site.let_a_second_pass()
     return site.build(status=1, more='freshness.own-status = "off"\nfreshness.ford = "1s"')
@@ -278,7 +279,8 @@ def test_failed_checks_alert_and_leave_the_last_good_marts(site, first, bad):
 
 
 def test_a_later_build_lands_only_what_is_new_and_takes_in_late_and_corrected_data(bad, accepted):
-    assert (bad.records, accepted.records, accepted.state) == (1 + 5 + 1 + 3, 0, "accepted")
+    # A late reading, five corrected ones, a status, an empty answer and three predictions.
+    assert (bad.records, accepted.records, accepted.state) == (11, 0, "accepted")
     (day,) = accepted.marts["mart_vehicle_daily"]
     assert (day["reading_count"], day["distance_km"], day["max_speed_kph"]) == (5, 1.5, 30)
     (event,) = of_source(accepted, "mart_disruption_events", "own-status")

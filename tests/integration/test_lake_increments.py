@@ -129,3 +129,8 @@ def test_null_keys_and_a_damaged_object_fail_their_checks_and_block_no_other_dat
     archive.add([reading | {"vehicle_id": "W"}]).replace(damaged)
     assert archive.build(lake) == {}
     assert [row["vehicle_id"] for row in marts(lake)["mart_vehicle_daily"]] == ["V", "W"]
+
+
+def test_an_empty_archive_gives_empty_marts(tmp_path):
+    MadeUpArchive(tmp_path).build(tmp_path / "lake")
+    assert list(marts(tmp_path / "lake").values()) == [[]] * 4

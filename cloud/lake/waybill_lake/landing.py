@@ -8,15 +8,17 @@ whatever a killed one left of that second step.
 import shutil
 import subprocess
 from pathlib import Path
+from typing import IO
 
 from . import durable
-from .database import Database, column, connect, literal
+from .database import Database, column, connect, literal, without_wildcards
 from .job import BuildError, Job, Outcome, say
 from .kinds import kinds
 from .state import State
 
 OBJECTS_PER_LANDING = 2_000
 MOST_UNREADABLE = 20
+PIECE_BYTES = 64 << 20
 NOT_EXPORTED = {"hour_start", "line", "_build"}
 HOUR_US = 3_600_000_000
 
@@ -30,6 +32,7 @@ class Landing:
         self.names_file = job.raw / "objects.txt"
         self.committed = job.work / "landed"
         durable.make_folder(job.raw)
+        durable.make_folder(job.work)
         self.names_file.touch()
         self._settle()
 
@@ -68,7 +71,7 @@ class Landing:
         with connect(scratch / "records.duckdb", self.job) as database:
             with subprocess.Popen(command, stdout=subprocess.PIPE) as export:
                 assert export.stdout
-                read_records(database, f"/dev/fd/{export.stdout.fileno()}")
+                read_records(database, export.stdout, scratch / "piece.jsonl")
             if export.returncode != 0:
                 return False
             records = write_parquet(database, draft, self.state.take_number(self.job.root))
@@ -97,17 +100,22 @@ class Landing:
         shutil.rmtree(self.committed)
 
 
-def read_records(database: Database, json_lines: str) -> None:
+def read_records(database: Database, json_lines: IO[bytes], piece: Path) -> None:
     """Fills the table `records`. A field whose type depends on the kind stays text."""
     types = {"kind": "varchar"}
     for kind in kinds():
         for name, of in kind.columns.items():
             if name not in NOT_EXPORTED:
                 types[name] = of if types.get(name, of) == of else "varchar"
-    database.execute(
-        f"create table records as from read_json({literal(json_lines)},"
-        f" format = 'newline_delimited', compression = 'uncompressed', columns = {types})"
-    )
+    columns = ", ".join(f'"{name}" {of}' for name, of in types.items())
+    database.execute(f"create table records ({columns})")
+    # In pieces, as DuckDB would keep all that it read from a pipe in memory.
+    while lines := json_lines.read(PIECE_BYTES):
+        piece.write_bytes(lines + json_lines.readline())
+        database.execute(
+            f"insert into records from read_json({literal(without_wildcards(piece))},"
+            f" format = 'newline_delimited', hive_partitioning = false, columns = {types})"
+        )
 
 
 def write_parquet(database: Database, folder: Path, number: int) -> int:

@@ -190,6 +190,10 @@ class TflParser final : public Parser {
         reject(said.empty() ? error->message : "TfL answered " + quoted(said, 200), bytes);
       }
     }
+    // A line that is closed for the night has no predictions, but its feed is alive.
+    if (number == 0 && read_ == read_prediction && context.trusted_now) {
+      out.records.snapshots.push_back({.measured_at = *context.trusted_now});
+    }
   }
 
   std::size_t whole_records(std::string_view bytes) override { return whole_json_records(bytes); }
