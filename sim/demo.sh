@@ -44,6 +44,15 @@ enrol() {
 
 echo "Starting Mosquitto, Kafka, Postgres and the stages..."
 rm -f "$folder/cloud/env"
+if [[ ! -f $folder/cloud/waybill.toml ]]; then
+  mkdir -p "$folder/cloud"
+  cat >"$folder/cloud/waybill.toml" <<END
+[[group]]
+name = "transit"
+vehicles = ["utrecht-*"]
+disabled = ["hard_brake", "idling", "speeding", "geofence_enter", "geofence_exit"]
+END
+fi
 start cloud waybill up --dir "$folder/cloud" --ports auto
 until [[ -f $folder/cloud/env ]]; do
   check_children

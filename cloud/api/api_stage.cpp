@@ -2,9 +2,27 @@
 
 #include "cloud/api/router.hpp"
 #include "cloud/api/stage_sampler.hpp"
+#include "cloud/stages/stages.hpp"
 #include "shared/runtime/log.hpp"
 
 namespace waybill::cloud {
+namespace {
+
+/// A query waits for ever on a server that is frozen, but a new connection gives up in seconds.
+void watch_database(const std::stop_token& stop, const std::string& url) {
+  for (Duration wait{0}; pause(wait, stop);) {
+    try {
+      const pg::Connection probe(url);
+      report_health("api database", std::nullopt);
+      wait = std::chrono::seconds(5);
+    } catch (const std::runtime_error& error) {
+      report_health("api database", error.what());
+      wait = std::chrono::seconds(1);
+    }
+  }
+}
+
+}  // namespace
 
 void run_api(const Settings& settings, std::stop_token stop) {
   const api::ApiSettings api = api::read_api_settings(settings.file);
@@ -34,6 +52,7 @@ void run_api(const Settings& settings, std::stop_token stop) {
 
   const std::jthread sampler(
       [&](const std::stop_token& own) { api::sample_stages(settings, own); });
+  const std::jthread watch(watch_database, settings.postgres_url);
   const std::stop_callback on_stop(stop, [&] { loop.post([&] { loop.stop(); }); });
   loop.run();
 }

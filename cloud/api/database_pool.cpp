@@ -20,10 +20,14 @@ bool has_ended(const pg::Connection& db) {
   return db.is_broken() || ::poll(&watch, 1, 0) > 0;
 }
 
-net::HttpResponse turn_away() {
+const metrics::Counter& turned_away() {
   static const metrics::Counter count("waybill_api_turned_away_total",
                                       "Requests refused because the database had too many waiting");
-  count.add();
+  return count;
+}
+
+net::HttpResponse turn_away() {
+  turned_away().add();
   return unavailable("too many requests are waiting for the database");
 }
 
@@ -69,6 +73,7 @@ pg::Connection& Session::db() {
 }
 
 DatabasePool::DatabasePool(EventLoop& loop, const std::string& url, int connections) : loop_(loop) {
+  turned_away().add(0);
   for (int i = 0; i < connections; ++i) {
     threads_.emplace_back([this, url](const std::stop_token& stop) { serve(url, stop); });
   }

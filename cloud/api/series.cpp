@@ -16,6 +16,7 @@ namespace {
 constexpr std::size_t max_points = 5'000;
 // In a large fleet each of a vehicle's readings is on a page of its own, so reading all of a long
 // span would take seconds. A few from each step take the same time for any span.
+constexpr Duration longest_read_whole = std::chrono::hours(3);
 constexpr int readings_per_step = 5;
 
 struct Span {
@@ -60,12 +61,14 @@ net::HttpResponse read_series(pg::Connection& db, const net::Fields& query) {
     columns.push_back({std::string(signal.name), is_flag ? Kind::flag : Kind::number});
     if (is_flag) {
       list += ", max(ignition) > 0";
-    } else if (signal.signal == Signal::odometer_km) {
+    } else if (signal.signal == Signal::odometer_km || signal.signal == Signal::speed_kph ||
+               signal.signal == Signal::engine_rpm) {
       list += fmt::format(", max({}) / {}::float8", signal.name, signal.steps_per_unit);
     } else {
       list += fmt::format(", round(avg({})) / {}::float8", signal.name, signal.steps_per_unit);
     }
   }
+  const bool is_sampled = span->to - span->from > longest_read_whole;
   const pg::Rows rows = db.execute(
       fmt::format("SELECT point.* FROM generate_series($2::timestamptz, $3::timestamptz, "
                   "$4::interval) start, "
@@ -76,12 +79,12 @@ net::HttpResponse read_series(pg::Connection& db, const net::Fields& query) {
                   "    AND measured_at >= start AND measured_at < start + $4 "
                   "    ORDER BY measured_at LIMIT {}) sample "
                   "  HAVING count(*) > 0) point ORDER BY start",
-                  list, readings_per_step),
+                  list, is_sampled ? std::to_string(readings_per_step) : "ALL"),
       {span->vehicle_id, span->from, span->to, span->step});
 
   std::string body;
   JsonWriter json(body);
-  json.begin_object().field("from", span->from).field("to", span->to);
+  json.begin_object().field("from", span->from).field("to", span->to).field("sampled", is_sampled);
   json.field("step_s", static_cast<double>(span->step.count()) / 1000).key("data").begin_array();
   for (const pg::Row row : rows) append_json_object(json, columns, row);
   json.end_array().end_object();

@@ -9,6 +9,15 @@
 namespace waybill::cloud {
 namespace {
 
+constexpr std::size_t most_ended_in_turn = 256;
+constexpr std::size_t most_ended_at_once = 1'000;
+
+pg::Array array_of(std::span<const TrackId> tracks) {
+  pg::Array array(pg::Type::int4);
+  for (const TrackId track : tracks) array.int4(static_cast<std::int32_t>(track));
+  return array;
+}
+
 Rulebook load_rulebook(pg::Connection& db) {
   std::map<Time, RuleSet> rule_sets;
   for (const pg::Row row : db.execute("SELECT set_at, rules FROM rule_sets")) {
@@ -48,15 +57,63 @@ void Detection::update(pg::Connection& db, std::span<const TrackChange> changes,
   PostgresJournal journal(db, pass == Pass::first ? Alerts::raise : Alerts::withhold);
   recomputed.add(static_cast<double>(engine_->update(journal, changes)));
 
-  pg::Array revised(pg::Type::int4);
+  std::vector<TrackId> changed;
+  std::vector<TrackId> revised;
   for (const TrackChange& change : changes) {
-    if (!change.revised.empty()) revised.int4(static_cast<std::int32_t>(change.track));
+    if (!change.revised.empty()) revised.push_back(change.track);
+    if (!change.revised.empty() || !change.appended.empty()) changed.push_back(change.track);
   }
-  if (revised.empty()) return;
+  // A fleet's backlog would end and reopen every trip at each turn, so that ends nothing here.
+  engine_->conclude(journal, changed, changed.size() <= most_ended_in_turn ? wall_clock() : dawn);
+  announce(db, revised);
+}
+
+void Detection::end_silent_tracks(pg::Connection& db) {
+  catch_up(db);
+  const Time now = wall_clock();
+  std::vector<TrackId> due;
+  for (const pg::Row row : db.execute(
+           R"(SELECT id, newest FROM tracks
+              WHERE newest < $1 AND (vehicle_id, source) IN (
+                SELECT vehicle_id, source FROM trips WHERE ended_at IS NULL UNION ALL
+                SELECT vehicle_id, source FROM events
+                WHERE ended_at IS NULL AND NOT withdrawn AND type IN ('idling', 'speeding'))
+              ORDER BY newest)",
+           {now - engine_->rulebook().shortest_gap()})) {
+    const auto track = static_cast<TrackId>(row[0].integer());
+    if (engine_->knows(track, row[1].time()) && engine_->is_concluded(track, now)) continue;
+    due.push_back(track);
+    if (due.size() == most_ended_at_once) break;
+  }
+  if (due.empty()) return;
+
+  const pg::Rows locked = db.execute(
+      "SELECT id, vehicle_id, newest FROM tracks WHERE id = ANY ($1::int4[]) "
+      "FOR UPDATE SKIP LOCKED",
+      {array_of(due)});
+  catch_up(db);
+  due.clear();
+  std::vector<TrackChange> unknown;
+  for (const pg::Row row : locked) {
+    const TrackId track = due.emplace_back(static_cast<TrackId>(row[0].integer()));
+    const Time newest = row[2].time();
+    if (engine_->knows(track, newest)) continue;
+    unknown.push_back({.track = track,
+                       .vehicle_id = row[1].string(),
+                       .previous_newest = newest,
+                       .revised = {{newest, newest}}});
+  }
+  PostgresJournal journal(db, Alerts::withhold);
+  engine_->update(journal, unknown);
+  announce(db, engine_->conclude(journal, due, now));
+}
+
+void Detection::announce(pg::Connection& db, std::span<const TrackId> tracks) const {
+  if (tracks.empty()) return;
   db.execute(R"(INSERT INTO recomputed_tracks SELECT unnest($1::int4[]), $2, pg_current_xact_id()
                 ON CONFLICT (track) DO UPDATE
                 SET worker = excluded.worker, changed_in = excluded.changed_in)",
-             {revised, worker_});
+             {array_of(tracks), worker_});
 }
 
 void Detection::catch_up(pg::Connection& db) {

@@ -21,10 +21,15 @@ class Detection {
 
   /// The readings must be stored already, and their tracks locked. Only a first pass alerts.
   void update(pg::Connection& db, std::span<const TrackChange> changes, Pass pass);
+  /// Ends the trips and spells of tracks that have gone silent, at their last readings. Later
+  /// readings undo that, so the outcome is the same whenever this was called.
+  void end_silent_tracks(pg::Connection& db);
 
  private:
   /// Takes in what others have changed: rules, geofences, and the past of tracks.
   void catch_up(pg::Connection& db);
+  /// Makes other workers drop the state that they hold of these tracks.
+  void announce(pg::Connection& db, std::span<const TrackId> tracks) const;
 
   std::unique_ptr<Engine> engine_;
   std::int64_t worker_;

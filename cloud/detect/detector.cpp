@@ -31,6 +31,24 @@ void Detector::begin_segment(Time at, Findings& out) {
   out.checkpoints.push_back({*segment_, std::move(writer.bytes)});
 }
 
+Findings Detector::ending(Time last, Time now, const Rulebook& rulebook) const {
+  const Rules& rules = *(regime_.covers(last) ? regime_ : rulebook.regime(vehicle_id_, last)).rules;
+  const Duration patience = senses_.patience(rules);
+  Findings out;
+  if (now - last <= patience) return out;
+
+  const Signals nothing;
+  const Moment never{.at = dusk, .signals = nothing, .rules = rules, .patience = patience};
+  Detector rest = *this;
+  rest.idling_.take(never, out);
+  rest.speeding_.take(never, std::nullopt, out);
+  if (now - last > rules.trip_end_after) {
+    rest.trips_.begin_segment();
+    rest.trips_.take(never, dusk, out);
+  }
+  return out;
+}
+
 bool Detector::restore(std::string_view state) {
   *this = Detector(vehicle_id_);
   Detector restored = *this;

@@ -27,6 +27,10 @@ class Detector {
   /// Begins the segment that `at` is in, and unless that is the first, gives its checkpoint.
   void begin_segment(Time at, Findings& out);
 
+  /// What a silence from the last reading until `now` has ended: all that the next reading would
+  /// then report, whatever it holds. It is dated `dusk`, and leaves the state as it was.
+  Findings ending(Time last, Time now, const Rulebook& rulebook) const;
+
   /// Returns false, and starts afresh, if the state is damaged or of another version.
   bool restore(std::string_view state);
   /// Must be called before it is given another rulebook.

@@ -104,8 +104,7 @@ std::size_t Engine::update(Journal& journal, std::span<const TrackChange> change
     }
     const Time newest = *change.previous_newest;
     std::vector<TimeRange> ranges = change.revised;
-    if (const auto head = heads_.find(change.track);
-        head == heads_.end() || head->second.newest != newest) {
+    if (!knows(change.track, newest)) {
       forget(change.track);
       if (!change.appended.empty()) ranges.push_back({newest, newest});
     }
@@ -127,6 +126,34 @@ std::size_t Engine::update(Journal& journal, std::span<const TrackChange> change
   }
   if (!entries.empty()) journal.write(entries);
   return recomputed;
+}
+
+std::vector<TrackId> Engine::conclude(Journal& journal, std::span<const TrackId> tracks, Time now) {
+  std::vector<TrackId> changed;
+  std::vector<Journal::Entry> entries;
+  for (const TrackId track : tracks) {
+    // With no state, the track's end was not reached, and so its ending still holds.
+    const auto found = heads_.find(track);
+    if (found == heads_.end()) continue;
+    Head& head = found->second;
+    Findings ending = head.detector.ending(head.newest, now, rulebook_);
+    if (ending == head.ending) continue;
+    head.ending = ending;
+    entries.push_back({track, std::move(ending), TimeRange{dusk, dusk}});
+    changed.push_back(track);
+  }
+  if (!entries.empty()) journal.write(entries);
+  return changed;
+}
+
+bool Engine::knows(TrackId track, Time newest) const {
+  const auto head = heads_.find(track);
+  return head != heads_.end() && head->second.newest == newest;
+}
+
+bool Engine::is_concluded(TrackId track, Time now) const {
+  const Head& head = heads_.at(track);
+  return head.ending == head.detector.ending(head.newest, now, rulebook_);
 }
 
 std::size_t Engine::recompute(Journal& journal, std::vector<Recomputation>& jobs) {

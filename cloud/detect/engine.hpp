@@ -20,6 +20,15 @@ class Engine {
   /// went through again.
   std::size_t update(Journal& journal, std::span<const TrackChange> changes);
 
+  /// Makes the journal hold each track's `Detector::ending` as of `now`, in place of an older one.
+  /// It must follow each `update`. Returns the tracks whose ending has changed.
+  std::vector<TrackId> conclude(Journal& journal, std::span<const TrackId> tracks, Time now);
+  /// Whether it holds the state after that reading.
+  bool knows(TrackId track, Time newest) const;
+  /// Whether `conclude` would change nothing. Precondition: it knows the track.
+  bool is_concluded(TrackId track, Time now) const;
+
+  const Rulebook& rulebook() const { return rulebook_; }
   void set_rulebook(Rulebook rulebook);
   /// For a track whose past someone else has recomputed.
   void forget(TrackId track) { heads_.erase(track); }
@@ -28,6 +37,7 @@ class Engine {
   struct Head {
     Time newest{};
     Detector detector;
+    Findings ending;  ///< As the journal has it.
   };
   class Recomputation;
 

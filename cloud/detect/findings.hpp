@@ -13,6 +13,10 @@
 // What detectors give. A type that is part of their state lists its members in `fields`.
 namespace waybill::cloud {
 
+/// Before and after every reading.
+inline constexpr Time dawn = from_unix_ms(0);
+inline constexpr Time dusk = from_unix_ms(253'402'300'799'000);
+
 enum class EventType : std::uint8_t {
   hard_brake,
   idling,

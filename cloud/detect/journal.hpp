@@ -38,8 +38,4 @@ class Journal {
   virtual void write(std::span<const Entry> entries) = 0;
 };
 
-/// Before and after every reading.
-inline constexpr Time dawn = from_unix_ms(0);
-inline constexpr Time dusk = from_unix_ms(253'402'300'799'000);
-
 }  // namespace waybill::cloud

@@ -44,4 +44,11 @@ Regime Rulebook::regime(std::string_view vehicle_id, Time time) const {
   return regime;
 }
 
+Duration Rulebook::shortest_gap() const {
+  const RuleSet& latest = rule_sets_.rbegin()->second;
+  Duration shortest = latest.defaults.max_gap;
+  for (const auto& group : latest.groups) shortest = std::min(shortest, group.rules.max_gap);
+  return shortest;
+}
+
 }  // namespace waybill::cloud

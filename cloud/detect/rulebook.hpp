@@ -37,6 +37,8 @@ class Rulebook {
                     std::vector<Rebuild> rebuilds = {});
 
   Regime regime(std::string_view vehicle_id, Time time) const;
+  /// No silence up to this long ends anything, under the latest rules.
+  Duration shortest_gap() const;
 
  private:
   std::map<Time, RuleSet> rule_sets_;

@@ -34,12 +34,16 @@ void expire(std::optional<Timed<T>>& known, const Moment& moment) {
 
 }  // namespace
 
-Moment Senses::take(Time at, const Signals& signals, const Rules& rules) {
+Duration Senses::patience(const Rules& rules) const {
   const Duration pace = std::min(steps_[0], steps_[1]);
+  return std::max(rules.max_gap, pace <= slowest_pace ? 2 * pace : 0ms);
+}
+
+Moment Senses::take(Time at, const Signals& signals, const Rules& rules) {
   Moment moment{.at = at,
                 .signals = signals,
                 .rules = rules,
-                .patience = std::max(rules.max_gap, pace <= slowest_pace ? 2 * pace : 0ms),
+                .patience = patience(rules),
                 .position = position_of(signals)};
 
   const std::uint64_t digest = digest_of(signals);

@@ -45,6 +45,8 @@ class Senses {
  public:
   /// Precondition: `at` is later than in any former call.
   Moment take(Time at, const Signals& signals, const Rules& rules);
+  /// That of the next moment.
+  Duration patience(const Rules& rules) const;
 
   static auto fields(auto& self) {
     return std::tie(self.last_, self.steps_, self.speed_, self.speed_changed_at_,

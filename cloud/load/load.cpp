@@ -17,6 +17,7 @@ namespace {
 // What is held in memory before it is written, whatever a turn's records unfold to.
 constexpr std::size_t most_readings = 250'000;
 constexpr std::size_t most_letter_bytes = std::size_t{32} << 20;
+constexpr unsigned ticks_between_sweeps = 3;
 
 double seconds(Duration duration) {
   return std::chrono::duration<double>(duration).count();
@@ -45,6 +46,10 @@ class Load : public Stage {
     store_readings(turn.db);
     add_latest(turn.db, latest);
     live_.store(turn.db, pass_);
+  }
+
+  void tick(pg::Connection& db) override {
+    if (++ticks_ % ticks_between_sweeps == 0) detection_.end_silent_tracks(db);
   }
 
  private:
@@ -161,6 +166,7 @@ class Load : public Stage {
   LiveView live_;
   std::vector<DeadLetterRow> letters_;
   std::size_t letter_bytes_ = 0;
+  unsigned ticks_ = 0;
 
   metrics::Counter in_order_ = readings_counter("in_order");
   metrics::Counter late_ = readings_counter("late");

@@ -49,6 +49,10 @@ CREATE TABLE rebuilds (
 
 -- The journal: what the detectors gave, by the time of the reading that made them give it --------
 
+-- What a track's present silence has ended is dated after every reading, until another arrives.
+CREATE FUNCTION dusk() RETURNS timestamptz LANGUAGE sql IMMUTABLE
+RETURN '9999-12-31 23:59:59Z'::timestamptz;
+
 -- The detectors' state after all of a track's readings before `at`.
 CREATE TABLE checkpoints (
   at timestamptz,
@@ -127,6 +131,7 @@ CREATE TABLE events (
 CREATE INDEX ON events (started_at, id);
 CREATE INDEX ON events (vehicle_id, started_at);
 CREATE INDEX ON events (revision);
+CREATE INDEX ON events (type) WHERE ended_at IS NULL AND NOT withdrawn;
 
 CREATE VIEW api.event_changes AS
 SELECT id, vehicle_id, source, type, nullif(subject, '') AS subject, started_at, ended_at,
@@ -156,6 +161,7 @@ CREATE TABLE trips (
 ) WITH (fillfactor = 80);
 CREATE INDEX ON trips (started_at, id);
 CREATE INDEX ON trips (vehicle_id, started_at);
+CREATE INDEX ON trips (vehicle_id, source) WHERE ended_at IS NULL;
 
 CREATE VIEW api.trips AS SELECT * FROM trips;
 
@@ -245,7 +251,7 @@ $$;
 
 -- Makes each of these events what its latest version says, and withdraws those that have none.
 -- A new event alerts, unless it is the nearest of its kind to one that is withdrawn here: that is
--- one event whose start has moved.
+-- one event whose start has moved. A hard brake lasts seconds, and cannot move further.
 CREATE FUNCTION settle_events(touched event_versions[], alerting boolean) RETURNS void
 LANGUAGE sql SET jit = off SET enable_seqscan = off AS $$
   WITH wanted AS MATERIALIZED (
@@ -277,6 +283,7 @@ LANGUAGE sql SET jit = off SET enable_seqscan = off AS $$
     SELECT * FROM written w WHERE alerting AND NOT EXISTS (SELECT FROM events WHERE id = w.id)
   ), moved AS (
     SELECT DISTINCT ON (g.id) f.id FROM gone g JOIN fresh f USING (vehicle_id, source, type, subject)
+    WHERE type <> 'hard_brake' OR abs(extract(epoch FROM f.started_at - g.started_at)) <= 30
     ORDER BY g.id, abs(extract(epoch FROM f.started_at - g.started_at))
   )
   INSERT INTO alerts (id, type, vehicle_id, subject, summary, happened_at, raised_at,
@@ -339,12 +346,15 @@ BEGIN
     ), v AS (
       DELETE FROM event_versions v USING s
       WHERE v.track = s.track AND as_of >= since AND as_of < until
-        AND EXISTS (SELECT FROM readings WHERE track = v.track AND measured_at = v.as_of)
+        AND (as_of = dusk()
+             OR EXISTS (SELECT FROM readings WHERE track = v.track AND measured_at = v.as_of OFFSET 0))
       RETURNING v AS gone
     ), l AS (
       DELETE FROM trip_legs l USING s
       WHERE l.track = s.track AND segment >= since AND segment < until
-        AND EXISTS (SELECT FROM readings WHERE track = l.track AND measured_at = l.reached_at)
+        AND (segment = dusk()
+             OR EXISTS (SELECT FROM readings
+                        WHERE track = l.track AND measured_at = l.reached_at OFFSET 0))
       RETURNING l AS gone
     )
     SELECT ARRAY(SELECT gone FROM v), ARRAY(SELECT gone FROM l) INTO old_versions, old_legs;

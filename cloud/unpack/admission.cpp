@@ -51,10 +51,12 @@ std::optional<Error> check_gateway(const Enrolment& enrolment, const Provenance&
 void qualify_feed_vehicles(Batch& batch, const Enrolment& enrolment) {
   if (!admits_any_vehicle(enrolment, batch)) return;
   const std::string prefix = batch.source + ':';
+  std::vector<std::string> named = enrolment.vehicles;
+  std::erase(named, "*");
   for (Reading& reading : batch.records.readings) {
     std::string& id = reading.vehicle_id;
     // A dead letter that is replayed has its prefix already.
-    if (id.starts_with(prefix) || matches_any(enrolment.vehicles, id)) continue;
+    if (id.starts_with(prefix) || matches_any(named, id)) continue;
     if (prefix.size() + id.size() > max_name_bytes) id = sha256_hex(id);
     id.insert(0, prefix);
   }

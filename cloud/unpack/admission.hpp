@@ -31,7 +31,7 @@ std::map<std::string, Enrolment> read_enrolments(pg::Connection& db,
 std::optional<Error> check_gateway(const Enrolment& enrolment, const Provenance& provenance);
 
 /// A feed chooses its vehicles' ids, which must not pass for those of a fleet or of another feed.
-/// So each that the gateway was not enrolled for by name becomes `<source>:<id>`.
+/// So each that the gateway was not enrolled for by name becomes `<source>:<id>`: `*` names none.
 void qualify_feed_vehicles(Batch& batch, const Enrolment& enrolment);
 
 /// Decides which records of one batch go on. It reads no clock, so a replay decides the same.

@@ -119,6 +119,52 @@ void store_trip_delays(pg::Connection& db, Deliveries deliveries) {
              {trips, sources, vehicles, lines, times, delays});
 }
 
+/// The stations that a schedule has named. They are dated by the day, so that a feed's snapshots
+/// write each once a day; within a day the greatest description wins.
+void store_stations(pg::Connection& db, Deliveries deliveries) {
+  const auto day_of = [](const Delay& delay) {
+    return Time(std::chrono::floor<std::chrono::days>(delay.stamp.accepted_at));
+  };
+  const auto precedence = [&](const Delay& delay) {
+    const Coordinates place = delay.station_place.value_or(Coordinates{});
+    return std::tuple(day_of(delay), std::string_view(delay.station_name), place.latitude_e7,
+                      place.longitude_e7);
+  };
+  std::map<std::pair<std::string_view, std::string_view>, const Delay*> stations;
+  for (const TransitDelivery& delivery : deliveries) {
+    for (const Delay& delay : delivery.records.delays) {
+      if (delay.station_id.empty() || delay.station_name.empty()) continue;
+      const Delay*& best = stations[{delay.station_id, delivery.source}];
+      if (best == nullptr || precedence(delay) > precedence(*best)) best = &delay;
+    }
+  }
+  if (stations.empty()) return;
+
+  pg::Array ids(pg::Type::text), sources(pg::Type::text), names(pg::Type::text);
+  pg::Array norths(pg::Type::float8), easts(pg::Type::float8), days(pg::Type::timestamptz);
+  for (const auto& [key, delay] : stations) {
+    ids.text(key.first);
+    sources.text(key.second);
+    names.text(delay->station_name);
+    const std::optional<Coordinates>& place = delay->station_place;
+    norths.float8(place ? std::optional(place->latitude_e7 / 1e7) : std::nullopt);
+    easts.float8(place ? std::optional(place->longitude_e7 / 1e7) : std::nullopt);
+    days.time(day_of(*delay));
+  }
+  db.execute(R"(
+    INSERT INTO transit_stops (stop_id, source, name, latitude, longitude, accepted_at)
+    SELECT * FROM unnest($1::text[], $2::text[], $3::text[], $4::float8[], $5::float8[],
+                         $6::timestamptz[]) AS seen (id, source, name, north, east, day)
+    WHERE NOT EXISTS (
+      SELECT FROM transit_stops WHERE stop_id = seen.id AND source = seen.source
+        AND (accepted_at, name COLLATE "C", coalesce(latitude, 0), coalesce(longitude, 0))
+            >= (day, seen.name, coalesce(north, 0), coalesce(east, 0)) OFFSET 0)
+    ON CONFLICT (stop_id, source) DO UPDATE
+    SET name = excluded.name, latitude = excluded.latitude, longitude = excluded.longitude,
+        accepted_at = excluded.accepted_at)",
+             {ids, sources, names, norths, easts, days});
+}
+
 struct FeedState {
   std::pair<Time, std::int32_t> newest;  ///< The time of an answer, and its entities.
   Time accepted_at;
@@ -170,6 +216,7 @@ void store_transit(pg::Connection& db, Deliveries deliveries, const WindowSettin
   store_list(db, deliveries, &Records::line_statuses, {store_line_statuses});
   store_list(db, deliveries, &Records::stops, {store_stops});
   store_list(db, deliveries, &Records::service_alerts, {store_alerts, backdate_alerts});
+  store_stations(db, deliveries);
   store_trip_delays(db, deliveries);
 }
 

@@ -200,6 +200,7 @@ def test_a_silent_gateway_and_a_lost_buffer_alert(stack, agent, receiver):
     wait_until(lambda: any("70 evicted" in alert["text"] for alert in alerts("data_loss")))
 
 
+@pytest.mark.slow
 def test_a_replay_into_an_empty_database_raises_events_and_no_alert(
     stack, agent, private_stack, tmp_path
 ):

@@ -4,12 +4,16 @@ import base64
 import csv
 import io
 import socket
+import ssl
 from datetime import datetime
 from urllib.parse import quote, urlencode
+from urllib.request import Request, urlopen
 
 import pytest
 
-from harness import Gateway, ford_payload, http, unique, wait_until
+from harness import Gateway, ford_payload, http, run, unique, wait_until
+from harness.api import second_api
+from harness.drives import QUICK_UPLINK
 
 HOSTILE = [
     "<img src=x onerror=alert(1)>",
@@ -57,7 +61,8 @@ def read_only(stack):
 @pytest.fixture(scope="module")
 def agent(session_stack, tmp_path_factory):
     sources = [{"name": name, "format": "ford", "listen": True} for name in ("ford", "spare")]
-    with Gateway(session_stack, tmp_path_factory.mktemp("gateway"), sources) as gateway:
+    folder = tmp_path_factory.mktemp("gateway")
+    with Gateway(session_stack, folder, sources, extra=QUICK_UPLINK) as gateway:
         yield gateway
 
 
@@ -66,12 +71,20 @@ def van(session_stack, agent):
     """A vehicle with a long track from one source, and a short one from another."""
     van = unique("van")
     place = {"latitude": 52.09, "longitude": 5.12}
-    agent.post(
-        "ford", [ford_payload(van, at, fuelLevelPct=at % 100, **place) for at in range(READINGS)]
-    )
+    track = [ford_payload(van, at, fuelLevelPct=at % 100, **place) for at in range(READINGS)]
+    track[130]["speedMph"] = 100
+    agent.post("ford", track)
     agent.post("spare", [ford_payload(van, at) for at in range(5)])
     session_stack.readings(van, READINGS + 5)
     return van
+
+
+@pytest.fixture(scope="module", autouse=True)
+def unfinished_request(session_stack):
+    """It is begun first and checked last, so that its time runs out beside the other tests."""
+    with socket.create_connection(("127.0.0.1", session_stack.ports["api"]), timeout=90) as slow:
+        slow.sendall(b"GET /api/v1/vehicles HTTP/1.1\r\nHost: ")
+        yield slow
 
 
 def test_every_view_is_served_and_described(stack):
@@ -141,15 +154,18 @@ def test_exports_hold_every_row(stack, van):
     assert get(stack, "readings", vehicle_id="nobody", format="geojson").json()["features"] == []
 
 
-def test_a_series_is_the_mean_of_the_first_readings_of_each_step(stack, van):
-    start, end = (ford_payload(van, at)["timestamp"] for at in (100, 200))
-    points = rows(stack, "series", vehicle_id=van, to=end, points=4, **{"from": start})
-    assert [(point["count"], point["fuel_pct"]) for point in points] == [
-        (5, 2),
-        (5, 27),
-        (5, 52),
-        (5, 77),
-    ]
+def test_a_short_series_has_every_peak_and_a_long_one_says_that_it_is_sampled(stack, van):
+    def series(last, points):
+        start, end = (ford_payload(van, at)["timestamp"] for at in (100, last))
+        found = get(
+            stack, "series", vehicle_id=van, to=end, points=points, **{"from": start}
+        ).json()
+        return found["sampled"], [
+            (p["count"], p["fuel_pct"], p["speed_kph"]) for p in found["data"]
+        ]
+
+    assert series(200, 2) == (False, [(50, 24.5, 160.93), (50, 74.5, 48.28)])
+    assert series(20_100, 20) == (True, [(5, 2, 48.28), (5, 2, 48.28)])
 
 
 @pytest.mark.parametrize("text", HOSTILE)
@@ -226,11 +242,29 @@ def test_an_oversized_request_is_refused_unread(stack):
     assert stack.http("GET", "/api/v1/vehicles", headers={"Padding": "x" * 200_000}).status == 431
 
 
-def test_a_request_that_never_ends_is_dropped_and_delays_nobody(stack):
-    with socket.create_connection(("127.0.0.1", stack.ports["api"]), timeout=90) as slow:
-        slow.sendall(b"GET /api/v1/vehicles HTTP/1.1\r\nHost: ")
-        assert get(stack, "vehicles").status == 200
-        assert slow.recv(100) == b""
+def test_tls_serves_pages_exports_and_the_stream_and_no_plain_text(stack, van, tmp_path):
+    files = ["-keyout", tmp_path / "key.pem", "-out", tmp_path / "cert.pem"]
+    name = ["-subj", "/CN=api", "-addext", "subjectAltName=IP:127.0.0.1"]
+    run("openssl", "req", "-x509", "-newkey", "ed25519", "-nodes", *name, *files)
+    trust = ssl.create_default_context(cafile=tmp_path / "cert.pem")
+    with second_api(stack, tmp_path, certificate="cert.pem", key="key.pem") as address:
+
+        def ask(path):
+            call = Request(f"https://{address}/api/v1/{path}", headers=token)
+            return urlopen(call, context=trust, timeout=90)
+
+        token = {"Authorization": f"Bearer {stack.token}"}
+        with ask(f"readings?vehicle_id={van}&format=csv") as export, ask("stream") as stream:
+            assert len(export.read().splitlines()) == READINGS + 6
+            assert b"event: snapshot\n" in iter(stream.readline, b"")
+        assert http("GET", f"http://{address}/api/v1/vehicles", headers=token).status == 0
+
+
+@pytest.mark.slow
+def test_a_frozen_database_is_unhealthy(stack):
+    with stack.paused("postgres"):
+        wait_until(lambda: http("GET", stack.url + "/healthz").status == 503)
+    wait_until(lambda: http("GET", stack.url + "/healthz").status == 200)
 
 
 def test_the_dashboard_is_served_under_a_strict_policy(stack):
@@ -239,7 +273,7 @@ def test_the_dashboard_is_served_under_a_strict_policy(stack):
     assert page.status == 200 and "<title>Waybill</title>" in page.text
     assert "script-src 'self';" in policy and "unsafe" not in policy and "http" not in policy
     assert http("GET", stack.url + "/../../../bin/waybill").status == 404
-    assert http("GET", stack.url + "/healthz").status == 200
+    wait_until(lambda: http("GET", stack.url + "/healthz").status == 200)
     assert "waybill_api_requests_total" in http("GET", stack.url + "/metrics").text
 
 
@@ -251,6 +285,7 @@ def test_lost_connections_to_the_database_cost_no_request(stack):
     assert [get(stack, "vehicles").status for _ in range(8)] == [200] * 8
 
 
+@pytest.mark.slow
 def test_lag_is_recorded_while_a_stage_is_frozen(stack, agent):
     def lag():
         samples = rows(
@@ -264,3 +299,8 @@ def test_lag_is_recorded_while_a_stage_is_frozen(stack, agent):
         agent.post("ford", ford_payload(van))
         wait_until(lag)
     stack.readings(van, 1)
+
+
+def test_a_request_that_never_ends_is_dropped_and_delays_nobody(stack, unfinished_request):
+    assert get(stack, "vehicles").status == 200
+    assert unfinished_request.recv(100) == b""

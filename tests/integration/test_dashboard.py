@@ -12,8 +12,10 @@ import pytest
 from google.transit import gtfs_realtime_pb2
 from playwright.sync_api import expect
 
-from harness import Process, ford_payload, free_port, http, unique, wait_until
+from harness import ford_payload, unique, wait_until
+from harness.api import second_api
 from harness.browser import chromium, on_map
+from harness.drives import QUICK_UPLINK
 
 # Far from the vehicles of other tests. A step is about 15 m.
 LATITUDE, LONGITUDE, STEP = 45.0, 20.0, 0.00019
@@ -57,7 +59,7 @@ def visit(browser, stack):
 
 
 def test_the_fleet_is_live_and_recovers_when_the_api_restarts(stack, gateway, visit):
-    fleet, agent = unique("fleet"), gateway()
+    fleet, agent = unique("fleet"), gateway(extra=QUICK_UPLINK)
     prompt, late, silent = f"{fleet}-prompt", f"{fleet}-late", f"{fleet}{MARKUP}"
     page = visit(f"/?q={fleet}&{VIEW}")
     connection = page.get_by_label("Connection")
@@ -67,15 +69,18 @@ def test_the_fleet_is_live_and_recovers_when_the_api_restarts(stack, gateway, vi
     def row(vehicle):
         return page.get_by_role("row").filter(has_text=vehicle)
 
+    def report(step):
+        readings = [at_step(prompt, step), at_step(late, 0, seconds=-8, north=0.001)]
+        return agent.post("ford", readings).status == 202
+
     def seen_at(step):
-        agent.post("ford", [at_step(prompt, step), at_step(late, 0, seconds=-8, north=0.001)])
-        return on_map(page, "good")
+        return report(step) and on_map(page, "good")
 
     start = wait_until(lambda: seen_at(0))
     wait_until(lambda: (seen_at(10) or 0) > start + 50)
-    wait_until(lambda: seen_at(10) and "live" in row(prompt).inner_text())
-    expect(row(late)).to_contain_text("delayed")
-    wait_until(lambda: seen_at(10) and on_map(page, "warn"))
+    wait_until(lambda: report(10) and "live" in row(prompt).inner_text())
+    wait_until(lambda: report(10) and "delayed" in row(late).inner_text())
+    wait_until(lambda: report(10) and on_map(page, "warn"))
 
     agent.post(
         "ford",
@@ -184,6 +189,7 @@ def test_operations_shows_a_gateway_its_ledger_and_its_dead_letter(stack, gatewa
     expect(page.get_by_role("button", name="Replay")).to_have_count(0)
 
 
+@pytest.mark.slow
 def test_a_dead_letter_is_replayed_once_its_cause_is_mended(stack, gateway, visit):
     stranger, agent = unique("van"), gateway(vehicles="another")
     agent.post("ford", ford_payload(stranger))
@@ -201,6 +207,7 @@ def test_a_dead_letter_is_replayed_once_its_cause_is_mended(stack, gateway, visi
     expect(page.get_by_text("No dead letters")).to_be_visible()
 
 
+@pytest.mark.slow
 def test_a_wrong_token_is_asked_for_again(stack, visit):
     page = visit("/operations", "not-the-token")
     expect(page.get_by_role("alert")).to_contain_text("did not accept")
@@ -225,24 +232,15 @@ class StyleHandler(BaseHTTPRequestHandler):
             self.wfile.write(json.dumps({"version": 8, "sources": {}, "layers": layers}).encode())
 
 
+@pytest.mark.slow
 def test_a_configured_map_is_used_and_the_bundled_one_stands_in_for_it(stack, browser, tmp_path):
     with ThreadingHTTPServer(("127.0.0.1", 0), StyleHandler) as host, ExitStack() as cleanup:
         host.failing = False
         Thread(target=host.serve_forever, daemon=True).start()
         cleanup.callback(host.shutdown)
 
-        address, config = f"127.0.0.1:{free_port()}", tmp_path / "waybill.toml"
         style = f"http://127.0.0.1:{host.server_port}/style.json"
-        config.write_text(
-            f"[postgres]\nurl_env = 'DB'\n[kafka]\nbrokers = '{stack.kafka}'\n"
-            f"[api]\nlisten = '{address}'\nread_token_env = 'TOKEN'\nmap_style = '{style}'\n"
-        )
-        secrets = {"DB": stack.db_url, "TOKEN": stack.token}
-        api = Process(
-            "waybill", "run", "api", "--config", config, log=tmp_path / "log", env=secrets
-        )
-        cleanup.callback(api.kill)
-        api.wait_until(lambda: http("GET", f"http://{address}/healthz").status == 200, "the API")
+        address = cleanup.enter_context(second_api(stack, tmp_path, map_style=style))
 
         page = cleanup.enter_context(browser.new_page(viewport={"width": 390, "height": 800}))
         page.goto(f"http://{address}/geofences?{VIEW}#token={stack.token}")

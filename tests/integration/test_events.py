@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from harness import Process, unique, wait_until
+from harness import Gateway, Process, unique, wait_until
 from harness.drives import (
     CANONICAL,
     QUICK_UPLINK,
@@ -30,6 +30,11 @@ CONFIG = """
 name = "simulated"
 vehicles = ["sim-*"]
 speed_limit_kph = 80
+
+[[group]]
+vehicles = ["hasty-*"]
+max_gap = "2s"
+trip_end_after = "2s"
 """
 
 
@@ -43,10 +48,12 @@ def stack(module_stack):
     return module_stack
 
 
-@pytest.fixture
-def agent(stack, gateway):
-    makers = [{"name": maker, "format": maker, "listen": True} for maker in MAKERS]
-    return gateway([CANONICAL, *makers], stack=stack, extra=QUICK_UPLINK)
+@pytest.fixture(scope="module")
+def agent(started_module_stack, tmp_path_factory):
+    sources = [CANONICAL, *({"name": maker, "format": maker, "listen": True} for maker in MAKERS)]
+    folder = tmp_path_factory.mktemp("gateway")
+    with Gateway(started_module_stack, folder, sources, extra=QUICK_UPLINK) as gateway:
+        yield gateway
 
 
 def fence_since_ever(stack, feature, vehicles):
@@ -67,7 +74,9 @@ def starts(stack, vehicle):
 def compare_with_truth(stack, agent, folder, *fleet):
     """Returns how many true events there were of each type."""
     prefix = unique("sim") + "-"
-    payloads, readings, truth, fence = simulate(folder, "--prefix", prefix, *fleet)
+    payloads, readings, truth, fence = simulate(
+        folder, "--prefix", prefix, "--start", at(0).isoformat(), *fleet
+    )
     fence_since_ever(stack, fence, prefix + "*")
     for maker, key in MAKERS.items():
         lines = [line for line in payloads.splitlines() if line.startswith(f'{{"{key}"')]
@@ -75,7 +84,8 @@ def compare_with_truth(stack, agent, folder, *fleet):
     wait_for_readings(stack, prefix + "%", len(readings))
 
     # What begins in the last moments has no time to outlast a dwell, so neither side counts it.
-    cutoff = datetime.fromisoformat(readings[-1]["measured_at"]) - timedelta(seconds=45)
+    last = datetime.fromisoformat(readings[-1]["measured_at"])
+    cutoff = last - timedelta(seconds=45)
     trips = [trip | {"type": "trip"} for trip in trips_of(stack, prefix + "%")]
     found = events_of(stack, prefix + "%") + trips
     fuel = {
@@ -88,7 +98,12 @@ def compare_with_truth(stack, agent, folder, *fleet):
         # An exit is dated at the margin, which takes a few seconds to reach.
         slack = timedelta(seconds=6 if true["type"] == "geofence_exit" else 3)
         start, end = true["started_at"], true["ended_at"]
-        if bool(end) != bool(event["ended_at"]) or (end and abs(end - event["ended_at"]) > slack):
+        if not end and true["type"] in ("idling", "speeding"):
+            end = last  # The silence after the run ends it.
+        if not end and true["type"] == "trip":  # So it does a trip, or the stop that it was in.
+            if not last - timedelta(minutes=5) <= event["ended_at"] <= last:
+                return False
+        elif bool(end) != bool(event["ended_at"]) or (end and abs(end - event["ended_at"]) > slack):
             return False
         if true["type"] == "low_fuel":  # A parked vehicle's gauge can sit on the threshold.
             levels = [fuel[true["vehicle_id"], time] for time in (start, event["started_at"])]
@@ -120,7 +135,9 @@ def test_larger_fleets_give_the_true_events(stack, agent, tmp_path, seed):
 
 
 def test_any_arrival_gives_the_same_through_a_kill_and_new_partitions(stack, agent, tmp_path):
-    _, readings, _, fence = simulate(tmp_path, "--vehicles", 6, "--duration", "40m", "--seed", 7)
+    _, readings, _, fence = simulate(
+        tmp_path, "--vehicles", 6, "--duration", "40m", "--seed", 7, "--start", at(0).isoformat()
+    )
     prefix = unique("sim")
     fence_since_ever(stack, fence, prefix + "*")
 
@@ -229,6 +246,46 @@ def test_one_stray_reading_recomputes_minutes_of_a_long_trip(stack, agent):
     send(stack, agent, [reading(vehicle, 3_600.5, speed_kph=75)])
     assert 0 < recomputed() - before <= 610
     assert trips_of(stack, vehicle) == [trip | {"top_speed_kph": 75}]
+
+
+def test_a_recording_ends_at_its_last_reading_in_whatever_pieces_it_comes(stack, agent):
+    def summary(vehicle):
+        [trip] = trips_of(stack, vehicle)
+        return trip["ended_at"], trip["duration_s"], trip["distance_km"]
+
+    whole, pieces, idler = unique(), unique(), unique()
+    send(stack, agent, [reading(whole, s, speed_kph=36) for s in range(401)])
+    for seconds in range(200, 250), range(250, 255), range(255, 401), range(200):
+        send(stack, agent, [reading(pieces, s, speed_kph=36) for s in seconds])
+    assert summary(whole) == summary(pieces) == (at(400), 400, 4)
+
+    for seconds in range(100, 400, 10), range(400, 500, 10), range(0, 100, 10):
+        send(stack, agent, [reading(idler, s, speed_kph=0, ignition=True) for s in seconds])
+    [event] = events_of(stack, idler)
+    assert (event["started_at"], event["ended_at"]) == (at(0), at(490))
+    assert stack.value("SELECT count(*) FROM api.alerts WHERE vehicle_id = %s", [idler]) == 1
+
+
+def test_trips_end_when_a_live_vehicle_or_a_whole_fleet_goes_silent(stack, agent):
+    prefix, now = unique("hasty"), datetime.now(UTC).replace(microsecond=0)
+    fleet = [reading(f"{prefix}-{n}", s, speed_kph=36) for n in range(300) for s in range(16)]
+    live = [reading(prefix, now - timedelta(seconds=s), speed_kph=36) for s in range(16)]
+    assert agent.post("canonical", fleet).status == 202
+    send(stack, agent, live)
+
+    def ends():
+        return Counter((t["ended_at"], t["distance_km"]) for t in trips_of(stack, prefix + "%"))
+
+    wait_until(lambda: ends() == {(at(15), 0.15): 300, (now, 0.15): 1})
+
+
+def test_a_new_brake_alerts_though_the_same_turn_disproves_another(stack, agent):
+    vehicle = unique()
+    send(stack, agent, [reading(vehicle, 0, speed_kph=80), reading(vehicle, 2, speed_kph=45)])
+    send(stack, agent, [reading(vehicle, 200, speed_kph=0)])
+    send(stack, agent, [reading(vehicle, 1.5, speed_kph=79), *hard_brake(vehicle, 100)])
+    assert starts(stack, vehicle) == [("hard_brake", at(101))]
+    assert stack.value("SELECT count(*) FROM api.alerts WHERE vehicle_id = %s", [vehicle]) == 2
 
 
 def test_events_and_trips_outlive_their_readings(stack, agent):

@@ -18,9 +18,6 @@ DASHBOARD = json.loads((MONITORING / "grafana" / "dashboards" / "waybill.json").
 QUERIES = [target["expr"] for panel in DASHBOARD["panels"] for target in panel.get("targets", [])]
 MANUAL = "\n".join(page.read_text() for page in sorted(ROOT.glob("docs/*.md")))
 
-# It appears with its first count, which takes an overloaded API.
-AT_FIRST_COUNT = {"waybill_api_turned_away_total"}
-
 PROMETHEUS = """
 global: {{scrape_interval: 1s}}
 rule_files: ["{rules}"]
@@ -96,7 +93,7 @@ def prometheus(started_module_stack, tmp_path_factory):
 def test_the_metrics_that_are_named_are_exactly_those_that_exist(module_stack, prometheus):
     def agree():
         exposed = {name for name in prometheus("metadata") if name.startswith("waybill")}
-        undocumented, absent = exposed - documented(), documented() - exposed - AT_FIRST_COUNT
+        undocumented, absent = exposed - documented(), documented() - exposed
         assert not undocumented and not absent, f"undocumented: {undocumented}; absent: {absent}"
         return exposed
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+import signal
 import time
 from collections import defaultdict
 from datetime import datetime
@@ -11,7 +12,8 @@ from threading import Thread
 
 import pytest
 
-from harness import ROOT, unique, wait_until, wire
+from harness import ROOT, Process, free_port, http, unique, wait_until, wire
+from harness.drives import QUICK_UPLINK
 from harness.transit import (
     TOPIC,
     SimulatedFeed,
@@ -49,7 +51,7 @@ def rows(stack, view, source, order="1"):
 def check_sent_in_every_way(stack, gateway, snapshots, dimensions_of, **keys):
     """Sends the snapshots twice, backwards, and with the worker killed halfway."""
     twice, backwards, killed = sources = [unique("feed") for _ in range(3)]
-    agent = gateway([listening(name, **keys) for name in sources], extra="[uplink]\ninterval = 0")
+    agent = gateway([listening(name, **keys) for name in sources], extra=QUICK_UPLINK)
     half = (len(snapshots) + 1) // 2
 
     send(agent, twice, *snapshots)
@@ -89,30 +91,41 @@ def test_real_windows_equal_an_independent_calculation(stack, gateway, samples):
     check_sent_in_every_way(stack, gateway, snapshots, dimensions_of, entity_pattern=pattern)
 
 
-def test_both_late_policies_and_a_rebuild_from_one_to_the_other(private_stack):
-    stack = private_stack(config='[windows]\nlate = "drop"\ntolerance = "60s"')
+@pytest.fixture
+def dropping(stack, tmp_path):
+    """A window stage that drops what is late, in place of the usual. Gives its file and metrics."""
+    config, address = stack.folder / "dropping.toml", f"127.0.0.1:{free_port()}"
+    config.write_text(stack.config.read_text() + '\n[windows]\nlate = "drop"\ntolerance = "60s"\n')
+    command = ["waybill", "run", "window", "--config", config, "--metrics", address]
+    with stack.down("window", number=signal.SIGTERM), Process(*command, log=tmp_path / "log"):
+        yield config, f"http://{address}/metrics"
+
+
+def test_both_late_policies_and_a_rebuild_from_one_to_the_other(stack, dropping):
+    source, (config, metrics) = unique("feed"), dropping
 
     def message(trip, delay_s, received_after):
         delay = {"trip_id": trip, "stop_id": "S", "delay_s": delay_s}
         delay |= {"measured_at_ms": START * 1000, "accepted_at_ms": START * 1000}
-        value = wire.encode("transit", {"version": 1, "source": "feed", "delays": [delay]})
-        return "feed", value, START + received_after
+        value = wire.encode("transit", {"version": 1, "source": source, "delays": [delay]})
+        return source, value, START + received_after
 
     def network():
-        return stored_windows(stack, "feed")[window_of(START), "network", "feed"][:5]
+        return stored_windows(stack, source)[window_of(START), "network", source][:5]
 
     # The first copy of A that is read is late, but not the first that was received.
-    late_copy, junk = message("A", 10, 999), ("feed", b"junk", START)
+    late_copy, junk = message("A", 10, 999), (source, source.encode(), START)
     publish(stack, [late_copy, junk, message("A", 10, 360), message("B", 30, 361), late_copy])
     wait_until_windowed(stack)
     assert network() == (1, 10, 10, 10, 1)
-    assert stack.value("SELECT reason FROM api.dead_letters") == "not a Waybill transit record"
-    assert re.search(r'waybill_window_late_total\{source="feed"\} [1-9]', stack.metrics("window"))
+    reason = "SELECT reason FROM api.dead_letters WHERE payload = %s"
+    assert stack.value(reason, [source.encode()]) == "not a Waybill transit record"
+    assert re.search(f'_window_late_total{{source="{source}"}} [1-9]', http("GET", metrics).text)
 
     def rebuild(old, new):
         changed = stack.folder / "changed.toml"
-        changed.write_text(stack.config.read_text().replace(old, new))
-        stack.waybill("rebuild", env={"WAYBILL_CONFIG": changed})
+        changed.write_text(config.read_text().replace(old, new))
+        stack.waybill("rebuild", "windows", "--source", source, env={"WAYBILL_CONFIG": changed})
         return network()
 
     assert rebuild('"drop"', '"revise"') == (2, 20, 30, 30, 1)
@@ -148,6 +161,9 @@ def test_a_polled_feed_gives_named_windows_vehicles_and_alerts(stack, gateway, t
     assert all(w["name"] for w in windows if w["dimension"] != "network")
     assert all(w["latitude"] for w in windows if w["dimension"] == "station")
     assert not any(w["unknown_count"] for w in windows)
+    stations = {(w["dimension_id"], w["name"]) for w in windows if w["dimension"] == "station"}
+    stops = rows(stack, "stops", updates)
+    assert {(s["stop_id"], s["name"]) for s in stops if s["latitude"]} >= stations
     [seen] = rows(stack, "feeds", alerts)
     assert len(rows(stack, "service_alerts", alerts)) >= seen["entities"]
 
@@ -176,7 +192,7 @@ def test_windows_close_feeds_go_stale_and_alerts_end(stack, gateway):
     assert {(d["trip_id"], d["stop_id"], d["delay_s"]) for d in delays} == {("T", "A", 5)}
 
 
-@pytest.mark.parametrize("by_url", [False, True])
+@pytest.mark.parametrize("by_url", [pytest.param(False, marks=pytest.mark.slow), True])
 def test_a_schedule_is_refreshed_and_a_bad_one_is_passed_over(stack, gateway, tmp_path, by_url):
     class Files(SimpleHTTPRequestHandler):
         def send_header(self, name, value):
@@ -201,7 +217,7 @@ def test_a_schedule_is_refreshed_and_a_bad_one_is_passed_over(stack, gateway, tm
         Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
         gtfs = f"http://127.0.0.1:{server.server_port}/gtfs.zip?key=hunter22" if by_url else file
         sources = [listening(source, gtfs=gtfs, gtfs_refresh="100ms")]
-        agent = gateway(sources, extra="[uplink]\ninterval = 0")
+        agent = gateway(sources, extra=QUICK_UPLINK)
         assert delay_at(0) == 60
 
         replace_schedule("09:58:00")
@@ -234,7 +250,7 @@ def test_a_followed_file_is_read_each_time_that_it_is_replaced(stack, gateway, t
 
     file.write_bytes(snapshots[0])
     sources = [{"name": source, "format": "gtfs-rt", "file": file, "follow": True}]
-    agent = gateway(sources, extra="[uplink]\ninterval = 0")
+    agent = gateway(sources, extra=QUICK_UPLINK)
     wait_for_window(0)
     file.write_bytes(snapshots[1])
     wait_for_window(1)
@@ -291,7 +307,9 @@ def test_tfl_fills_its_views_and_its_windows_are_of_waits(stack, gateway, sample
 
 def test_a_lines_latest_statuses_are_current_and_the_shorter_wait_wins(stack, gateway):
     status, arrivals = unique("status"), unique("arrivals")
-    agent = gateway([listening(status, "tfl-status"), listening(arrivals, "tfl-arrivals")])
+    agent = gateway(
+        [listening(status, "tfl-status"), listening(arrivals, "tfl-arrivals")], extra=QUICK_UPLINK
+    )
     both = [{"statusSeverity": 5, "reason": reason} for reason in ("north", "south")]
     prediction = {"lineId": "L", "naptanId": "S", "timestamp": "2026-03-01T10:00:00Z"}
     for statuses, waits in ([{"statusSeverity": 10}], [50, 40]), (both, [30, 60]):

@@ -59,13 +59,16 @@ std::vector<Reading> wild_drive(std::mt19937& chance) {
   return readings;
 }
 
-Findings in_one_pass(const std::vector<Reading>& readings) {
+Findings in_one_pass(const std::vector<Reading>& readings, Time now = dawn) {
   const Rulebook rulebook = eventful_rulebook();
   Detector detector("van");
   Findings findings;
   for (const Reading& reading : readings) {
     detector.take(reading.measured_at, reading.signals, rulebook, findings);
   }
+  const Findings ending = detector.ending(readings.back().measured_at, now, rulebook);
+  findings.events.insert(findings.events.end(), ending.events.begin(), ending.events.end());
+  findings.legs.insert(findings.legs.end(), ending.legs.begin(), ending.legs.end());
   return findings;
 }
 
@@ -78,9 +81,12 @@ struct Loader {
   /// Returns how many readings were recomputed.
   std::size_t load(std::span<const Reading> readings) {
     const TrackChange change = journal.load("van", readings);
-    return engine.update(journal, {&change, 1});
+    const std::size_t recomputed = engine.update(journal, {&change, 1});
+    engine.conclude(journal, {&change.track, 1}, now);
+    return recomputed;
   }
 
+  Time now = dawn;
   test::MemoryJournal journal;
   Engine engine;
 };
@@ -105,7 +111,8 @@ TEST_CASE("readings give the same findings live, as a backlog, twice, shuffled o
   CHECK(rc::check([&] {
     std::mt19937 chance(*rc::gen::resize(100, rc::gen::arbitrary<std::uint32_t>()));
     std::vector<Reading> readings = wild_drive(chance);
-    const Findings expected = in_one_pass(readings);
+    const Time now = *rc::gen::element(dawn, start + 24h);
+    const Findings expected = in_one_pass(readings, now);
     for (const EventVersion& event : expected.events) seen.insert(event.type);
 
     const auto happens = [] { return *rc::gen::arbitrary<bool>(); };
@@ -123,6 +130,7 @@ TEST_CASE("readings give the same findings live, as a backlog, twice, shuffled o
     const std::size_t largest_turn = *rc::gen::element(is_shuffled ? 100U : 1U, 200U, 100'000U);
 
     Loader loader;
+    loader.now = now;
     for (std::span<const Reading> left = readings; !left.empty();) {
       const std::size_t count = std::min(left.size(), 1 + chance() % largest_turn);
       loader.load(left.first(count));
@@ -162,6 +170,25 @@ TEST_CASE("one stray reading recomputes minutes, in the middle of a trip or of i
     const std::size_t recomputed = loader.load({&stray, 1});
     CHECK(recomputed > 0);
     CHECK(recomputed <= 601);
+  }
+}
+
+TEST_CASE("silence ends a trip or idling at its last reading, once it has lasted", "[detect]") {
+  const bool is_driving = GENERATE(true, false);
+  const std::vector<Reading> readings = steady(401s, is_driving ? 36 : 0);
+  const Time last = readings.back().measured_at;
+  const Duration wait = is_driving ? 300s : 150s;
+  CHECK(in_one_pass(readings, last + wait) == in_one_pass(readings));
+
+  const Findings ended = in_one_pass(readings, last + wait + 1s);
+  if (is_driving) {
+    CHECK(ended.legs.back().is_last);
+    CHECK(ended.legs.back().reached_at == last);
+    std::int64_t distance_mm = 0;
+    for (const Leg& leg : ended.legs) distance_mm += leg.tally.distance_mm;
+    CHECK(distance_mm == 4'000'000);
+  } else {
+    CHECK(ended.events.back().ended_at == last);
   }
 }
 

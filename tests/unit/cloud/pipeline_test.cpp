@@ -206,6 +206,17 @@ TEST_CASE_METHOD(UnpackBench, "a feed's vehicles pass on the feed's enrolment", 
   CHECK(readings()[0].vehicle_id == "feed:tram");
 }
 
+TEST_CASE_METHOD(UnpackBench, "a feed's vehicle keeps its id only if enrolled by name",
+                 "[unpack]") {
+  enrolment.feeds = {"*"};
+  enrolment.vehicles = {"*", "bus-*"};
+  unpack({parcel({reading("66", now)}, 1, "gtfs-rt"), parcel({reading("bus-1", now)}, 2, "gtfs-rt"),
+          parcel({reading("66", now)}, 3, "ford")});
+  std::vector<std::string> ids;
+  for (const Reading& one : readings()) ids.push_back(one.vehicle_id);
+  CHECK_THAT(ids, Catch::UnorderedEquals(std::vector<std::string>{"feed:66", "bus-1", "66"}));
+}
+
 TEST_CASE_METHOD(UnpackBench, "a parcel that cannot be opened is kept, counted and passed",
                  "[unpack]") {
   wire::Parcel bad = parcel({reading("V", now - 2s), reading("V", now - 1s)});

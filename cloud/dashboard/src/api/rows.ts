@@ -33,6 +33,7 @@ export interface Series {
   from: string;
   to: string;
   step_s: number;
+  sampled: boolean;
   data: (Signals & { measured_at: string })[];
 }
 

@@ -108,7 +108,7 @@ function History({ id }: { id: string }) {
   const fences = useRows<Geofence>("geofences", {});
   const [hovered, setHovered] = useState<number | null>(null);
 
-  const { data, step_s = 0, from = "", to = "" } = series.value ?? {};
+  const { data, step_s = 0, sampled, from = "", to = "" } = series.value ?? {};
   const { times, slots } = useMemo(
     () => withGaps(data ?? [], (row) => row.measured_at, Math.max(60_000, 2500 * step_s)),
     [data, step_s],
@@ -146,7 +146,9 @@ function History({ id }: { id: string }) {
       <Panel
         title="Signals"
         className="signals"
-        note={step_s >= 2 ? `a point for each ${duration(step_s)} · drag to zoom` : "drag to zoom"}
+        note={
+          sampled ? `sampled every ${duration(step_s)} · zoom in for every peak` : "drag to zoom"
+        }
         tools={
           <>
             <Export resource="readings" query={query} format="csv" />
