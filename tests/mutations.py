@@ -35,7 +35,8 @@ MUTATIONS = {
             (
                 "shared/net/mqtt_client.cpp",
                 "if (usable_ == nullptr) return false;",
-                """{} if (MUTATED && topic.starts_with("waybill/v1/up/")) try {
+                """{}
+    if (MUTATED && topic.starts_with("waybill/v1/up/")) try {
                   return usable_->publish(topic, payload.data(), payload.size(), 1, false)
                       ->wait_for(5s);
                 } catch (const mqtt::exception&) { return false; }""",

@@ -1,6 +1,7 @@
 #include <chrono>
 
 #include "cloud/storage/kafka_client.hpp"
+#include "cloud/storage/topics.hpp"
 
 namespace waybill::cloud::kafka {
 namespace {
@@ -17,6 +18,7 @@ struct Producer::State {
   std::vector<Report> reports;
   rd_kafka_resp_err_t first_failure = RD_KAFKA_RESP_ERR_NO_ERROR;
   Client client;
+  std::vector<Owned<rd_kafka_topic_t, rd_kafka_topic_destroy>> known_topics;
 
   static void on_report(rd_kafka_t* /*client*/, const rd_kafka_message_t* message, void* opaque) {
     auto& state = *static_cast<State*>(opaque);
@@ -74,6 +76,11 @@ Producer::Producer(const KafkaSettings& settings, std::stop_token stop)
   rd_kafka_conf_set_opaque(conf.get(), state_.get());
   rd_kafka_conf_set_dr_msg_cb(conf.get(), State::on_report);
   state_->client = make_client(RD_KAFKA_PRODUCER, std::move(conf));
+  // A topic that is first named in a write is looked up only at the client's next scan, up to a
+  // second later. In that time a backlog would overtake its latest values.
+  for (const char* topic : topics::all) {
+    state_->known_topics.emplace_back(rd_kafka_topic_new(state_->client.get(), topic, nullptr));
+  }
 }
 
 Producer::~Producer() {

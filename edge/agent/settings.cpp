@@ -120,7 +120,7 @@ Settings load_settings(const std::filesystem::path& path) {
   settings.broker.keep_alive =
       std::max<Duration>({settings.uplink.heartbeat, settings.uplink.interval, 5min}) + 1min;
   // A knock costs less data than the shipment that would have gone in its place.
-  settings.broker.knock_every = std::max<Duration>(settings.uplink.interval, 1250ms);
+  settings.broker.knock_every = std::max<Duration>(settings.uplink.interval, 1s);
   if (const Config quota = file["buffer"]["quota"]) {
     settings.buffer.quota = quota.bytes();
     if (settings.buffer.quota < smallest_quota) quota.fail("must be \"64KB\" or more");

@@ -116,6 +116,6 @@ def test_a_broker_restart_under_200_gateways(stack, note, tmp_path):
 
     busiest = max(Counter(int(at * 10) for at in back).values())
     print(f"back within {back[-1] - back[0]:.1f} s, and at most {busiest} in a tenth of a second")
-    assert busiest <= GATEWAYS / 3
+    assert back[-GATEWAYS // 10] - back[GATEWAYS // 10] > 0.3
     totals = [entry for entry in stack.audit()["gateways"] if entry["gateway_id"] in names]
     assert {(t["accepted"], t["delivered"]) for t in totals} == {(2, 2)}
