@@ -20,9 +20,11 @@ waybill_library(waybill_shared)
 waybill_embed(waybill_shared waybill::formats::shipped_mappings formats/mappings/*.toml)
 target_sources(waybill_shared PRIVATE ${headers})
 target_include_directories(waybill_shared SYSTEM PUBLIC "${generated}")
+# net/http_client.cpp loads the library itself, when it is first needed.
+target_include_directories(waybill_shared SYSTEM PRIVATE ${CURL_INCLUDE_DIRS})
 set_source_files_properties(runtime/command_line.cpp PROPERTIES
   COMPILE_DEFINITIONS WAYBILL_VERSION="${PROJECT_VERSION}")
 target_link_libraries(waybill_shared
   PUBLIC fmt::fmt simdjson::simdjson Boost::headers OpenSSL::Crypto Threads::Threads
-  PRIVATE CURL::libcurl OpenSSL::SSL spdlog::spdlog tomlplusplus::tomlplusplus
+  PRIVATE ${CMAKE_DL_LIBS} OpenSSL::SSL spdlog::spdlog tomlplusplus::tomlplusplus
           cctz paho-mqttpp3 paho-mqtt3as prometheus-cpp-core z zip zstd)

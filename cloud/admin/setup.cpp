@@ -118,7 +118,13 @@ void define_setup(Command program) {
   const Command setup = program.subcommand("setup", "Create the topics and apply the migrations");
   auto& partitions = setup.arguments<std::int64_t>();
   setup.option("--partitions", partitions, "Grow each topic to this many partitions");
-  action_with_settings(setup, [&partitions](Settings settings) {
+  auto& print = setup.arguments<bool>();
+  setup.flag("--print-mosquitto", print, "Only print Mosquitto's configuration and access list");
+  action_with_settings(setup, [&partitions, &print](Settings settings) {
+    if (print) {
+      fmt::print("{}", describe_broker(settings));
+      return 0;
+    }
     if (partitions < 0 || partitions > max_partitions) {
       throw ConfigError(fmt::format("--partitions must be from 1 to {}", max_partitions));
     }

@@ -50,7 +50,9 @@ void write_generated(const fs::path& file, const std::string& text) {
   write_for_broker(file, std::string(heading) + text);
 }
 
-std::string access_list(int bridges, const pg::Rows& revoked) {
+std::string access_list(int bridges, pg::Connection& db) {
+  const pg::Rows revoked =
+      db.execute("SELECT name FROM gateways WHERE revoked_at IS NOT NULL ORDER BY name");
   std::string text = R"(
 # A client's name, %u, is the one in its certificate.
 pattern write waybill/v1/up/+/%u
@@ -70,9 +72,29 @@ topic write waybill/v1/down/#
   return text;
 }
 
-/// `bindings` are the addresses to listen on. An empty one is all of them.
-std::string broker_config(std::uint16_t port, const std::set<std::string>& bindings,
-                          const fs::path& folder, const fs::path& acl_name) {
+/// The broker as the bridges reach it, and as gateways do.
+std::pair<net::Address, net::Address> broker_addresses(const Settings& settings) {
+  const Config table = settings.file["mqtt"];
+  return {address_in(table["url"], settings.mqtt.url),
+          address_in(table["public_url"], settings.mqtt.public_url)};
+}
+
+/// Where the access list is as Mosquitto sees it. The broker's other files are beside it.
+fs::path mounted_access_list(const Settings& settings) {
+  const fs::path& own = settings.mqtt.acl_file;
+  const fs::path file = own.empty() ? "/etc/mosquitto/conf.d/waybill.acl" : fs::absolute(own);
+  const fs::path folder = read_broker_settings(settings.file).mounted_at;
+  return folder.empty() ? file : folder / file.filename();
+}
+
+std::string broker_config(const Settings& settings) {
+  const auto [inner, outer] = broker_addresses(settings);
+  std::set<std::string> bindings;  // An empty one is every address.
+  for (const std::string& host : {inner.host, outer.host}) {
+    const bool is_private = inner.is_loopback() && outer.is_loopback();
+    bindings.insert(!is_private ? "" : is_ip_address(host) ? host : "127.0.0.1");
+  }
+  const fs::path acl_file = mounted_access_list(settings);
   std::string text = fmt::format(R"(
 allow_anonymous false
 acl_file {}
@@ -83,7 +105,7 @@ retain_available false
 max_queued_messages 20000
 max_queued_bytes 268435456
 )",
-                                 (folder / acl_name).string(), wire::max_shipment_bytes + 4096);
+                                 acl_file.string(), wire::max_shipment_bytes + 4096);
   for (const std::string& binding : bindings) {
     text += fmt::format(R"(
 listener {0}{1}
@@ -94,7 +116,8 @@ require_certificate true
 use_identity_as_username true
 use_username_as_clientid true
 )",
-                        port, binding.empty() ? "" : " " + binding, folder.string());
+                        inner.port, binding.empty() ? "" : " " + binding,
+                        acl_file.parent_path().string());
   }
   return text;
 }
@@ -138,8 +161,7 @@ void prepare_broker(const Settings& settings) {
   const Config table = settings.file["mqtt"];
   if (mqtt.ca.empty() || mqtt.acl_file.empty()) table["ca_key"].fail("needs ca and acl_file too");
   const BrokerSettings broker = read_broker_settings(settings.file);
-  const net::Address inner = address_in(table["url"], mqtt.url);
-  const net::Address outer = address_in(table["public_url"], mqtt.public_url);
+  const auto [inner, outer] = broker_addresses(settings);
 
   Authority::establish(mqtt.ca, mqtt.ca_key);
   const Authority authority(mqtt.ca, mqtt.ca_key);
@@ -153,19 +175,20 @@ void prepare_broker(const Settings& settings) {
 
   std::vector<std::string> hosts{inner.host};
   if (outer.host != inner.host) hosts.push_back(outer.host);
-  std::set<std::string> bindings;
-  for (const std::string& host : hosts) {
-    const bool is_private = inner.is_loopback() && outer.is_loopback();
-    bindings.insert(!is_private ? "" : is_ip_address(host) ? host : "127.0.0.1");
-  }
   write_for_broker(folder / "waybill-ca.crt", authority.certificate());
   write_for_broker(folder / "waybill-broker.crt", authority.certify_broker(hosts, read_file(key)));
-  write_generated(folder / broker_config_name,
-                  broker_config(inner.port, bindings,
-                                broker.mounted_at.empty() ? folder : fs::path(broker.mounted_at),
-                                mqtt.acl_file.filename()));
+  write_generated(folder / broker_config_name, broker_config(settings));
   publish_access_list(settings);
   log::info("wrote Mosquitto's configuration to {}", (folder / broker_config_name).string());
+}
+
+std::string describe_broker(const Settings& settings) {
+  const fs::path acl_file = mounted_access_list(settings);
+  const std::string config = broker_config(settings);
+  pg::Connection db = open_database(settings.postgres_url);
+  return fmt::format("# {}\n{}\n# {}\n{}", (acl_file.parent_path() / broker_config_name).string(),
+                     config, acl_file.string(),
+                     access_list(read_broker_settings(settings.file).bridges, db));
 }
 
 bool publish_access_list(const Settings& settings) {
@@ -176,9 +199,7 @@ bool publish_access_list(const Settings& settings) {
   pg::Connection db = open_database(settings.postgres_url);
   // Of two writers, the later must have read the later list.
   db.script("SELECT pg_advisory_lock(hashtext('waybill access list'))");
-  write_generated(
-      file, access_list(broker.bridges, db.execute("SELECT name FROM gateways "
-                                                   "WHERE revoked_at IS NOT NULL ORDER BY name")));
+  write_generated(file, access_list(broker.bridges, db));
   return signal_broker(broker.pid_file);
 }
 

@@ -24,6 +24,10 @@ BrokerSettings read_broker_settings(const Config& file);
 /// exists. Does nothing unless `mqtt.ca_key` is set. The database must be set up.
 void prepare_broker(const Settings& settings);
 
+/// The configuration and the access list, for a Mosquitto that someone else manages. It changes
+/// nothing, and reads the revoked gateways from the database.
+std::string describe_broker(const Settings& settings);
+
 /// Writes the access list from the database, and has a running broker read it. Returns whether
 /// there was a broker to tell.
 bool publish_access_list(const Settings& settings);

@@ -6,6 +6,7 @@
 #include <stdexcept>
 
 #include "cloud/geofences/geofence.hpp"
+#include "shared/model/byte_order_mark.hpp"
 #include "shared/model/json_writer.hpp"
 #include "shared/model/text.hpp"
 
@@ -227,7 +228,7 @@ void write_polygon(JsonWriter& json, const Polygon& polygon) {
 Result<std::vector<Geofence>> read_geojson(std::string_view text,
                                            const GeofenceOverrides& overrides) {
   if (text.size() > max_geojson_bytes) return Error{"it is over 64 MiB; add it in parts"};
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  text = without_byte_order_mark(text);
   simdjson::dom::parser parser;
   const simdjson::padded_string padded(text);
   Json root;

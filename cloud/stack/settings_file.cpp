@@ -4,6 +4,7 @@
 #include <sstream>
 #include <vector>
 
+#include "shared/model/byte_order_mark.hpp"
 #include "shared/model/text.hpp"
 #include "shared/runtime/config.hpp"
 #include "shared/runtime/log.hpp"
@@ -14,7 +15,7 @@ namespace {
 constexpr std::string_view mark = "# set by waybill up";
 
 bool opens_table(std::string_view line, std::string_view table) {
-  if (line.starts_with("\xEF\xBB\xBF")) line.remove_prefix(3);
+  line = without_byte_order_mark(line);
   line = trim(line.substr(0, line.find('#')));
   return line.starts_with('[') && line.ends_with(']') &&
          equal_ignoring_case(trim(line.substr(1, line.size() - 2)), table);

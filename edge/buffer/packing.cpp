@@ -73,23 +73,20 @@ std::optional<Error> pack_whole(Packed& packed, const Batch& batch, Label& like,
   return std::nullopt;
 }
 
-/// Packs a batch that does not go whole, for the reason given.
-void pack_in_parts(Packed& packed, Batch batch, const Error& why, Label& like,
-                   wire::Effort effort) {
-  const auto pack_part = [&](Batch part) {
-    if (const auto error = pack_whole(packed, part, like, effort)) {
-      pack_in_parts(packed, std::move(part), *error, like, effort);
-    }
-  };
+/// The parts are moved out of the batch and back, since a copy would double a large payload.
+void pack_in_parts(Packed& packed, Batch& batch, Label& like, wire::Effort effort) {
+  const std::optional<Error> error = pack_whole(packed, batch, like, effort);
+  if (!error) return;
   if (batch.records.size() + batch.raw_copies.size() > 1) {
     Batch rest = split(batch);
-    pack_part(std::move(batch));
-    pack_part(std::move(rest));
+    pack_in_parts(packed, batch, like, effort);
+    pack_in_parts(packed, rest, like, effort);
+    batch.append(std::move(rest));
   } else if (batch.records.empty()) {
     packed.raw_copies_left_out += batch.raw_copies.size();
   } else {
-    cut_down(batch.records, why.message);
-    pack_part(std::move(batch));
+    cut_down(batch.records, error->message);
+    pack_in_parts(packed, batch, like, effort);
   }
 }
 
@@ -110,11 +107,9 @@ std::uint64_t weight_of(const Batch& batch) {
   return weight;
 }
 
-Packed pack_all(const Batch& batch, Label like, wire::Effort effort) {
+Packed pack_all(Batch& batch, Label like, wire::Effort effort) {
   Packed packed;
-  if (const auto error = pack_whole(packed, batch, like, effort)) {
-    pack_in_parts(packed, batch, *error, like, effort);
-  }
+  pack_in_parts(packed, batch, like, effort);
   return packed;
 }
 

@@ -20,8 +20,9 @@ struct Packed {
 };
 
 /// Packs a stamped batch into as many parcels as the limits of a parcel call for. Their labels take
-/// their run, first number, retention and times from `like`.
-Packed pack_all(const Batch& batch, Label like, wire::Effort effort);
+/// their run, first number, retention and times from `like`. The batch is left fit to be
+/// packed again, though a record that no parcel can hold is a reject from then on.
+Packed pack_all(Batch& batch, Label like, wire::Effort effort);
 
 /// Whether `later`, the next parcel of its run, may join a group that weighs `weight` so far.
 bool can_merge(const Label& earlier, const Label& later, std::uint64_t weight);

@@ -37,7 +37,7 @@ class CanSource final : public Source {
     Result<Descriptor> socket = open_socket_(
         settings_.interface, wants_all ? std::span<const can::Filter>() : parser_.filters());
     if (socket && !settings_.obd_pids.empty()) {
-      poller_.emplace(settings_.obd_pids, boot_clock());
+      poller_.emplace(settings_.obd_pids, boot_clock(), settings_.obd_recheck);
       poll_timer_.every(ObdPoller::period, [this] { poll(); });
     }
     return socket;
@@ -120,6 +120,11 @@ CanSettings read_can_settings(const Config& table, const SourceSettings& source)
   for (const Config& entry : table["obd_pids"].items())
     settings.obd_pids.push_back(read_pid(entry));
   if (table["obd_extended"].flag_or(false)) settings.addressing = can::obd::Addressing::extended;
+  if (const Config recheck = table["obd_recheck"]) {
+    settings.obd_recheck = recheck.duration_or({});
+    if (settings.obd_pids.empty()) recheck.fail("needs obd_pids");
+    if (settings.obd_recheck < std::chrono::seconds(30)) recheck.fail("must be 30s or more");
+  }
   return settings;
 }
 

@@ -19,6 +19,7 @@ struct CanSettings {
   std::string interface;
   bool raw = false;
   std::vector<std::uint8_t> obd_pids;
+  std::optional<Duration> obd_recheck;
   formats::can::obd::Addressing addressing{};
 };
 

@@ -17,8 +17,10 @@ constexpr Duration asleep_after = 10s;  ///< Of silence on the bus.
 
 }  // namespace
 
-ObdPoller::ObdPoller(const std::vector<std::uint8_t>& pids, Duration now)
+ObdPoller::ObdPoller(const std::vector<std::uint8_t>& pids, Duration now,
+                     std::optional<Duration> recheck)
     : questions_{{obd::engine_speed.number, true}, {obd::speed.number, true}},
+      recheck_(recheck),
       woke_at_(now),
       answered_at_(now),
       bus_busy_at_(now) {
@@ -40,14 +42,15 @@ void ObdPoller::hear(const formats::can::Frame& frame, Duration now) {
 
 std::optional<std::uint8_t> ObdPoller::next(Duration now) {
   const bool running = running_at_ && now - *running_at_ < patience;
-  if (now - std::max(woke_at_, answered_at_) > patience || now - woke_at_ > longest_standby) {
-    return std::nullopt;
-  }
+  const bool stopped =
+      now - std::max(woke_at_, answered_at_) > patience || now - woke_at_ > longest_standby;
+  if (stopped && !recheck_) return std::nullopt;
+  const Duration idle = stopped ? *recheck_ : standby_interval;
   Question* chosen = nullptr;
   for (Question& question : questions_) {
     if (!running && !question.shows_running) continue;
     const Duration usual = question.shows_running ? fast_interval : slow_interval;
-    if (question.asked_at && now - *question.asked_at < (running ? usual : standby_interval)) {
+    if (question.asked_at && now - *question.asked_at < (running ? usual : idle)) {
       continue;
     }
     if (chosen == nullptr || (!chosen->shows_running && question.asked_at < chosen->asked_at)) {

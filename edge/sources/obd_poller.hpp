@@ -14,7 +14,8 @@ namespace waybill::edge {
 /// - while the engine turns or the vehicle moves, it asks for everything;
 /// - after that it asks only whether the engine has started again, as it will at a traffic light,
 ///   and stops when nothing answers or after two minutes;
-/// - once stopped, it never asks on a timer. It starts again when the bus wakes from silence of its
+/// - once stopped, it asks on a timer only if given `recheck`. It starts again when the bus wakes
+/// from silence of its
 ///   own accord, or when another input shows that the vehicle is running.
 ///
 /// Times are on a clock that never steps.
@@ -22,7 +23,8 @@ class ObdPoller {
  public:
   static constexpr Duration period{100};  ///< At which to call `next`.
 
-  ObdPoller(const std::vector<std::uint8_t>& pids, Duration now);
+  ObdPoller(const std::vector<std::uint8_t>& pids, Duration now,
+            std::optional<Duration> recheck = {});
 
   /// Takes every frame on the bus.
   void hear(const formats::can::Frame& frame, Duration now);
@@ -38,6 +40,7 @@ class ObdPoller {
   };
 
   std::vector<Question> questions_;
+  std::optional<Duration> recheck_;
   std::optional<Duration> running_at_;
   Duration woke_at_;  ///< Or was last running.
   Duration answered_at_;

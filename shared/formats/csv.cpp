@@ -3,12 +3,11 @@
 #include <algorithm>
 #include <array>
 
+#include "shared/model/byte_order_mark.hpp"
 #include "shared/model/text.hpp"
 
 namespace waybill::formats {
 namespace {
-
-constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 
 bool is_line_end(char c) {
   return c == '\n' || c == '\r';
@@ -26,7 +25,7 @@ std::optional<std::size_t> CsvRow::column(std::string_view name) const {
 char detect_separator(std::string_view text) {
   constexpr std::string_view separators = ",;\t|";
   std::array<std::size_t, separators.size()> counts{};
-  if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
+  text = without_byte_order_mark(text);
   bool in_quotes = false;
   for (const char c : text.substr(std::min(text.find_first_not_of(" \r\n"), text.size()))) {
     if (is_line_end(c)) break;
@@ -39,7 +38,7 @@ char detect_separator(std::string_view text) {
 
 CsvReader::CsvReader(std::string_view text, char separator, End end, std::uint64_t lines_before)
     : text_(text), separator_(separator), end_(end), lines_(lines_before) {
-  if (text.starts_with(byte_order_mark)) offset_ = byte_order_mark.size();
+  offset_ = text.size() - without_byte_order_mark(text).size();
 }
 
 const CsvRow* CsvReader::next() {

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
+#include "shared/model/byte_order_mark.hpp"
 #include "shared/model/text.hpp"
 
 namespace waybill::formats {
 
 void LineParser::parse(std::string_view payload, const Context& context, Parsed& out) {
-  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-  if (payload.starts_with(byte_order_mark)) payload.remove_prefix(byte_order_mark.size());
+  payload = without_byte_order_mark(payload);
   const char line_end = payload.find('\n') == std::string_view::npos ? '\r' : '\n';
   for (std::uint64_t number = context.lines_skipped + 1; !payload.empty(); ++number) {
     const std::size_t end = std::min(payload.find(line_end), payload.size());

@@ -1,19 +1,14 @@
 #include "shared/net/http.hpp"
 
-#include <curl/curl.h>
+#include <fmt/core.h>
 
-#include <memory>
-#include <new>
+#include <cctype>
+#include <charconv>
 
 #include "shared/model/json_writer.hpp"
 #include "shared/model/text.hpp"
 
 namespace waybill::net {
-namespace {
-
-using CurlText = std::unique_ptr<char, decltype(&curl_free)>;
-
-}  // namespace
 
 std::optional<std::string_view> find_field(const Fields& fields, std::string_view name) {
   for (const auto& [key, value] : fields) {
@@ -36,20 +31,29 @@ HttpResponse error_response(int status, std::string_view message) {
 }
 
 std::string url_encode(std::string_view text) {
-  if (text.empty()) return {};  // To curl, a length of zero means "up to the NUL".
-  const CurlText encoded(curl_easy_escape(nullptr, text.data(), static_cast<int>(text.size())),
-                         curl_free);
-  if (!encoded) throw std::bad_alloc();
-  return encoded.get();
+  std::string encoded;
+  for (const char c : text) {
+    const auto byte = static_cast<unsigned char>(c);
+    if ((byte < 128 && std::isalnum(byte) != 0) || c == '-' || c == '.' || c == '_' || c == '~') {
+      encoded += c;
+    } else {
+      encoded += fmt::format("%{:02X}", byte);
+    }
+  }
+  return encoded;
 }
 
 std::string url_decode(std::string_view text) {
-  if (text.empty()) return {};
-  int size = 0;
-  const CurlText decoded(
-      curl_easy_unescape(nullptr, text.data(), static_cast<int>(text.size()), &size), curl_free);
-  if (!decoded) throw std::bad_alloc();
-  return {decoded.get(), static_cast<std::size_t>(size)};
+  std::string decoded;
+  while (!text.empty()) {
+    unsigned char byte = 0;
+    const char* digits = text.data() + 1;
+    const bool is_escape = text.front() == '%' && text.size() >= 3 &&
+                           std::from_chars(digits, digits + 2, byte, 16).ptr == digits + 2;
+    decoded += is_escape ? static_cast<char>(byte) : text.front();
+    text.remove_prefix(is_escape ? 3 : 1);
+  }
+  return decoded;
 }
 
 }  // namespace waybill::net

@@ -12,6 +12,7 @@
 
 #include "shared/model/text.hpp"
 #include "shared/net/address.hpp"
+#include "shared/net/tls_probe.hpp"
 #include "shared/runtime/backoff.hpp"
 #include "shared/runtime/config_error.hpp"
 #include "shared/runtime/files.hpp"
@@ -27,6 +28,8 @@ constexpr auto handshake_limit = 30s;
 /// A connection that ends sooner is more likely a clash of two clients than a link that came back.
 constexpr auto lasting_connection = 15s;
 constexpr Duration knock_limit = 1s;
+/// A fault in the certificates lasts, and looking for it costs a metered link a second handshake.
+constexpr auto between_handshake_probes = 10min;
 constexpr int max_queued_messages = 10'000;
 /// The message is still waiting after this long only if Paho's sender missed its wake-up, or if the
 /// link is slow, when one more small packet does no harm.
@@ -52,6 +55,12 @@ Broker parse_url(std::string_view url) {
   const auto address = parse_address(rest);
   if (!address) throw ConfigError(address.error().message);
   return {tls, *address};
+}
+
+/// Paho's words for a failure before the broker's answer, unless it was a time-out. Which of them
+/// a refused certificate gets depends on a race.
+bool is_vague(std::string_view reason) {
+  return reason.starts_with("TCP") && !reason.ends_with("timeout");
 }
 
 /// Paho leaves Nagle's algorithm on, which holds a message back for 40 ms, and gives no way to its
@@ -121,11 +130,13 @@ class MqttClient::Connection {
       try {
         connect(*client, stop);
         port_is_shut_ = false;
+        fault_.reset();
         const auto since = Steady::now();
         reason = stay_connected(*client, stop);
         if (Steady::now() - since >= lasting_connection) backoff.reset();
       } catch (const mqtt::exception& error) {
         reason = error.get_message().empty() ? error.what() : error.get_message();
+        if (broker_.tls && is_vague(reason)) reason = explain(reason, stop);
       } catch (const std::exception& error) {
         reason = error.what();
       }
@@ -158,6 +169,15 @@ class MqttClient::Connection {
     while (port_is_shut_ && sleep_until(Steady::now() + Backoff(every, every).next(random_id()))) {
       port_is_shut_ = is_shut();
     }
+  }
+
+  /// The cause of a failure to connect, or else Paho's words for it.
+  std::string explain(const std::string& failure, const std::stop_token& stop) {
+    if (!fault_ || !fault_->in_handshake || Steady::now() - probed_at_ > between_handshake_probes) {
+      fault_ = probe_broker(broker_.address, options_, stop);
+      probed_at_ = Steady::now();
+    }
+    return fault_ ? fault_->reason : failure;
   }
 
   std::unique_ptr<mqtt::async_client> make_client() {
@@ -254,6 +274,9 @@ class MqttClient::Connection {
   std::condition_variable_any changed_;
   std::string ended_;
   mqtt::token_ptr last_published_;
+
+  std::optional<BrokerFault> fault_;  ///< Only the supervisor uses these two.
+  Steady::time_point probed_at_;
 
   std::jthread supervisor_;  ///< Last, so that it ends first.
 };

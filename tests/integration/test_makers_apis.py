@@ -3,16 +3,20 @@
 import gzip
 import hmac
 import json
+import ssl
 import threading
 import time
 from collections import defaultdict
 from email.utils import formatdate
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from urllib.parse import quote, urlsplit
+from urllib.request import urlopen
 
 import pytest
 
-from harness import run, unique, wait_until
+from harness import ford_payload, run, unique, wait_until
+from harness.certificates import self_signed
 
 
 class Api(ThreadingHTTPServer):
@@ -46,8 +50,14 @@ class Handler(BaseHTTPRequestHandler):
 
 
 @pytest.fixture
-def api():
+def api(request, tmp_path):
     with Api() as server:
+        if getattr(request, "param", None) == "https":
+            server.certificate, key = self_signed(tmp_path)
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(server.certificate, key)
+            server.socket = context.wrap_socket(server.socket, server_side=True)
+            server.url = server.url.replace("http", "https")
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
         yield server
         server.closing.set()
@@ -106,6 +116,56 @@ def test_failures_back_off_and_retry_after_is_obeyed(api, gateway):
     assert api.requests["/broken"][3].at - api.requests["/broken"][2].at >= 0.2
     assert len(api.requests["/date"]) == 1
     assert "slow down" in agent.log()
+
+
+def test_an_error_reply_is_one_dead_letter_however_often_it_comes(api, stack, gateway):
+    error = b'{"description": "consent withdrawn"}'
+    api.answer = lambda _: (403, {}, error) if len(api.requests["/"]) < 3 else (200, {}, state())
+    vehicle = unique()
+    source = polled(api.url + "/", vehicle=vehicle)
+    agent = gateway([source])
+    wait_until(lambda: odometer(stack, vehicle))
+    query = "SELECT reason, payload FROM api.dead_letters WHERE source = %s"
+    [letter] = wait_until(lambda: stack.sql(query, [source["name"]]))
+    assert "HTTP 403" in letter["reason"] and "consent withdrawn" in letter["reason"]
+    assert bytes(letter["payload"]) == error
+    assert agent.status()["sources"][0]["rejects"] == 1
+
+
+@pytest.mark.parametrize("api", ["https"], indirect=True)
+def test_a_poll_over_https_checks_the_authority_and_the_name(api, stack, gateway):
+    api.answer = lambda _: (200, {}, state())
+    vehicle = unique()
+    misnamed = api.url.replace("127.0.0.1", "localhost")
+    agent = gateway(
+        [
+            polled(api.url + "/good", vehicle=vehicle, ca=api.certificate),
+            polled(api.url + "/unknown"),
+            polled(misnamed + "/misnamed", ca=api.certificate),
+        ]
+    )
+    wait_until(lambda: "self-signed" in agent.log() and "subject name" in agent.log())
+    assert wait_until(lambda: odometer(stack, vehicle)) == 1121
+    assert list(api.requests) == ["/good"]
+
+
+def test_a_source_with_a_certificate_listens_over_https_only(stack, gateway, tmp_path):
+    certificate, key = self_signed(tmp_path)
+    source = {"name": "ford", "format": "ford", "listen": True}
+    agent = gateway([source | {"certificate": certificate, "key": key}])
+    vehicle = unique()
+    assert agent.post("ford", ford_payload(vehicle, 0)).status == 0
+
+    url = agent.url().replace("http", "https")
+    body = json.dumps([ford_payload(vehicle, second) for second in range(1, 501)]).encode()
+    with urlopen(url, body, context=ssl.create_default_context(cafile=certificate)) as answer:
+        assert answer.status == 202
+    assert len(stack.readings(vehicle, 500)) == 500
+
+
+def test_an_agent_that_polls_nothing_does_not_load_libcurl(gateway):
+    agent = gateway()
+    assert "libcurl" not in Path(f"/proc/{agent.process.pid}/maps").read_text()
 
 
 def test_a_refused_token_is_renewed_by_its_command(api, stack, gateway):
@@ -169,13 +229,15 @@ def test_smartcar_is_answered_and_only_signed_deliveries_are_stored(stack, gatew
     def verify(challenge):
         return agent.post("smartcar", {"eventType": "VERIFY", "data": {"challenge": challenge}})
 
-    def delivery(km):
+    def delivery(km, mode="LIVE"):
         signal = {
             "code": "odometer-traveleddistance",
             "body": {"value": km, "unit": "km"},
             "meta": {"oemUpdatedAt": 1758238176000 + km},
         }
-        return json.dumps({"data": {"vehicle": {"id": vehicle}, "signals": [signal]}})
+        return json.dumps(
+            {"data": {"vehicle": {"id": vehicle}, "signals": [signal]}, "meta": {"mode": mode}}
+        )
 
     vehicle = unique()
     (tmp_path / "token").write_text("management-token\n")
@@ -188,5 +250,9 @@ def test_smartcar_is_answered_and_only_signed_deliveries_are_stored(stack, gatew
     assert agent.post("smartcar", "plain", {"SC-Signature": sign("plain")}).status == 401
     assert agent.post("smartcar", delivery(9)).status == 401
     assert agent.post("smartcar", delivery(9), {"SC-Signature": sign(delivery(7))}).status == 401
+    test = delivery(8, mode="TEST")
+    answer = agent.post("smartcar", test, {"SC-Signature": sign(test)})
+    assert (answer.status, answer.json()["records"]) == (202, 0)
+    assert '"meta.mode" is "TEST"' in answer.json()["first_problem"]
     assert agent.post("smartcar", delivery(7), {"SC-Signature": sign(delivery(7))}).status == 202
     assert wait_until(lambda: odometer(stack, vehicle)) == 7

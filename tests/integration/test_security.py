@@ -6,7 +6,8 @@ from contextlib import ExitStack
 import pytest
 from paho.mqtt import client as mqtt
 
-from harness import ford_payload, run, unique, wait_until, wire
+from harness import ford_payload, free_port, unique, wait_until, wire
+from harness.certificates import self_signed
 
 NOT_AUTHORIZED = 0x87
 
@@ -140,10 +141,41 @@ def test_the_broker_refuses_a_client_without_a_certificate_of_ours(gateway, conn
     van = gateway(start=False)
     assert connect(van, with_certificate=False).answers["connect"] == "closed"
 
-    self_signed = "req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256"
-    files = ["-keyout", "gateway.key", "-out", "gateway.crt"]
-    run("openssl", *self_signed.split(), "-subj", f"/CN={van.name}", *files, cwd=van.folder)
+    self_signed(van.folder, van.name)
     assert connect(van).answers["connect"] == "closed"
+
+
+@pytest.mark.parametrize(
+    ("foreign", "cause"),
+    [
+        (["gateway.key", "gateway.crt"], "the broker refused the certificate"),
+        (["gateway.key"], "gateway.key (key values mismatch)"),
+        (["ca.crt"], "the broker's certificate is not vouched for"),
+    ],
+)
+def test_a_gateway_says_which_of_its_files_is_wrong(gateway, tmp_path, foreign, cause):
+    van = gateway(start=False)
+    certificate, key = self_signed(tmp_path, van.name)
+    for name in foreign:
+        (van.folder / name).write_text((key if name.endswith(".key") else certificate).read_text())
+    van.start()
+    wait_until(lambda: cause in van.log())
+    wait_until(lambda: cause in van.edge("status").stdout)
+
+
+def test_a_gateway_says_that_nothing_listens_at_its_broker(stack, gateway):
+    van = gateway(start=False)
+    port = f":{stack.ports['mosquitto']}"
+    van.config.write_text(van.config.read_text().replace(port, f":{free_port()}"))
+    van.start()
+    wait_until(lambda: "cannot reach the broker: Connection refused" in van.log())
+
+
+def test_setup_prints_what_it_writes_for_mosquitto(stack):
+    printed = stack.waybill("setup", "--print-mosquitto").stdout
+    [config] = (stack.folder / "mosquitto").glob("*.conf")
+    assert config.read_text().split("\n", 1)[1] in printed
+    assert "pattern write waybill/v1/up/+/%u" in printed
 
 
 def test_a_gateway_refuses_a_broker_with_the_wrong_name(stack, gateway):
@@ -155,7 +187,7 @@ def test_a_gateway_refuses_a_broker_with_the_wrong_name(stack, gateway):
     van.start()
     assert van.post("ford", ford_payload(vehicle)).status == 202
 
-    wait_until(lambda: "TLS" in van.log())
+    wait_until(lambda: 'certificate is for another name than "localhost"' in van.log())
     van.stop()
     assert van.name not in stack.log("mosquitto")
 

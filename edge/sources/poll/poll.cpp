@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <deque>
 #include <map>
+#include <set>
 
 #include "edge/sources/poll/request.hpp"
 #include "edge/sources/poll/workers.hpp"
@@ -21,6 +22,7 @@ using namespace std::chrono_literals;
 
 constexpr Duration longest_backoff = 5min;
 constexpr Duration longest_retry_after = 24h;
+constexpr std::size_t kept_of_error_body = std::size_t{64} << 10;
 /// A source's first polls start at most this far apart, rather than in one burst.
 constexpr Duration stagger = 100ms;
 
@@ -80,6 +82,7 @@ class Poller final : public Source {
     Duration started{};
     bool tried = false;
     bool unauthorised = false;
+    std::set<int> errors_told;  ///< The statuses that have a dead letter since the last good reply.
   };
 
   void schedule(Poll& poll, Duration wait) {
@@ -107,12 +110,16 @@ class Poller final : public Source {
     if (status != 304 && status / 100 != 2) {
       const char* advice =
           status / 100 == 3 ? " (a redirect is not followed when headers are set)" : "";
-      return fail(poll, status == 429 ? "limited" : "failed",
-                  fmt::format("HTTP {}{}: {}", status, advice, quoted(response->body, 200)),
-                  retry_after(response->headers));
+      const std::string why =
+          fmt::format("HTTP {}{}: {}", status, advice, quoted(response->body, 200));
+      if (status != 429 && poll.errors_told.insert(status).second) {
+        reject(poll.endpoint, why, response->body);
+      }
+      return fail(poll, status == 429 ? "limited" : "failed", why, retry_after(response->headers));
     }
 
     poll.unauthorised = false;
+    poll.errors_told.clear();
     poll.backoff.reset();
     problems_.erase(&poll.endpoint);
     report();
@@ -129,6 +136,16 @@ class Poller final : public Source {
                   if (outcome.status != Outcome::Status::stored) poll.conditions.clear();
                   mark_tried(poll);
                 }});
+  }
+
+  /// A withdrawn consent, say, would otherwise show only in the gateway's log.
+  void reject(const Endpoint& endpoint, const std::string& why, const std::string& body) {
+    formats::Parsed parsed;
+    parsed.records.rejects.push_back({.reason = why,
+                                      .where = endpoint.label,
+                                      .payload = body.substr(0, kept_of_error_body),
+                                      .vehicle_id = endpoint.vehicle});
+    intake_.take(std::move(parsed), {});
   }
 
   void fail(Poll& poll, const char* result, const std::string& why, Duration at_least) {
@@ -176,6 +193,7 @@ SourceStarter configure_poll(const Config& table, const SourceSettings& source) 
       .requests = std::make_shared<const PollRequests>(table, source),
       .interval = table["interval"].duration_or(30s),
       .connections = static_cast<std::size_t>(connections ? connections.integer(1, 512) : 64)};
+  const net::HttpClient proof_of_library;  // A missing libcurl is found here, and not on a thread.
   if (settings.interval < 50ms) table["interval"].fail("must be 50ms or more");
   return [settings](Host& host, Intake& intake) -> std::unique_ptr<Source> {
     return std::make_unique<Poller>(settings, host.loop, intake);

@@ -5,6 +5,7 @@
 #include <charconv>
 #include <cmath>
 
+#include "shared/model/byte_order_mark.hpp"
 #include "shared/model/text.hpp"
 
 namespace waybill::formats::can {
@@ -96,7 +97,7 @@ bool Statement::at_end() {
 }
 
 std::vector<Statement> split_statements(std::string_view text) {
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  text = without_byte_order_mark(text);
   std::vector<Statement> statements;
   std::ptrdiff_t quotes = 0;  // In the comment that is open.
   for (std::size_t number = 1; !text.empty(); ++number) {

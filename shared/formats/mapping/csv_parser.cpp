@@ -7,6 +7,7 @@
 #include "shared/formats/mapping/parsers.hpp"
 #include "shared/formats/mapping/reading_builder.hpp"
 #include "shared/formats/mapping/reject_list.hpp"
+#include "shared/model/byte_order_mark.hpp"
 #include "shared/model/text.hpp"
 
 namespace waybill::formats {
@@ -26,27 +27,38 @@ struct Header {
   std::size_t paths_found = 0;
 };
 
-/// What `Time (s)`, `time s` and `TIME_S` have in common.
+/// What `Time (s)`, `time [s]` and `TIME_S` have in common.
 std::string loosely(std::string_view name) {
   std::string plain = lower_case(trim(name));
-  std::erase_if(plain, [](char c) { return c == ' ' || c == '_' || c == '(' || c == ')'; });
+  std::erase_if(
+      plain, [](char c) { return std::string_view(" _()[]").find(c) != std::string_view::npos; });
   return plain;
+}
+
+/// Files that were joined repeat their header, each perhaps with its byte-order mark.
+bool repeats(const CsvRow& row, const Header& header) {
+  const auto is_named = [](std::string_view field, std::string_view name) {
+    return trim(without_byte_order_mark(field)) == name;
+  };
+  const std::size_t count = std::min(row.fields.size(), header.names.size());
+  return std::ranges::equal(std::span(row.fields).first(count), header.names, is_named);
 }
 
 DecimalMark usual_mark(char separator) {
   return separator == ';' ? DecimalMark::unknown : DecimalMark::likely_point;
 }
 
-/// The mark on which the first rows agree. Nothing if they show none.
-std::optional<DecimalMark> find_decimal_mark(std::string_view rows, char separator) {
+/// The mark on which the first rows agree, in the columns that count. Nothing if they show none.
+template <class Counts>
+std::optional<DecimalMark> find_decimal_mark(std::string_view rows, char separator, Counts counts) {
   if (separator == ',' && rows.find('"') == std::string_view::npos) return std::nullopt;
   std::optional<DecimalMark> found;
   CsvReader reader(rows, separator);
   for (std::size_t count = 0; count < rows_for_decimal_mark; ++count) {
     const CsvRow* row = reader.next();
     if (row == nullptr) break;
-    for (const std::string_view field : row->fields) {
-      const auto mark = proven_mark(field);
+    for (std::size_t column = 0; column < row->fields.size(); ++column) {
+      const auto mark = counts(column) ? proven_mark(row->fields[column]) : std::nullopt;
       if (mark && found && mark != found) return usual_mark(separator);
       if (mark) found = mark;
     }
@@ -68,7 +80,7 @@ class CsvParser final : public Parser {
     }
     const std::string_view rows = payload.substr(header.end);
     RejectList rejects(context, out, payload.substr(0, header.end));
-    const auto mark = find_decimal_mark(rows, header.separator);
+    const auto mark = decimal_mark_of(rows, header);
     if (mark || context.lines_skipped == 0) decimal_ = mark;
     builder_.begin(context, out, decimal_.value_or(usual_mark(header.separator)));
 
@@ -78,7 +90,7 @@ class CsvParser final : public Parser {
     while (const CsvRow* row = reader.next()) {
       const bool had_left_out = !out.first_left_out.empty();
       const auto error = read_row(*row, header);
-      if (error && !std::ranges::equal(row->fields, header.names)) {  // Joined files repeat it.
+      if (error && !repeats(*row, header)) {
         rejects.add(error->message, fmt::format("line {}", row->line), row->bytes);
       } else if (!had_left_out && !out.first_left_out.empty()) {
         out.first_left_out.insert(0, fmt::format("line {}: ", row->line));
@@ -108,6 +120,20 @@ class CsvParser final : public Parser {
 
  private:
   const Mapping& mapping() const { return builder_.mapping(); }
+
+  /// The signals' own columns come first, as another may hold a version, `2.1`, or a list, `1,2`.
+  std::optional<DecimalMark> decimal_mark_of(std::string_view rows, const Header& header) const {
+    std::unordered_set<std::size_t> mapped;
+    for (const ValueRule& rule : mapping().rules) {
+      for (const std::size_t slot : rule.from.slots) {
+        if (columns_[slot] && !rule.keep_text) mapped.insert(*columns_[slot]);
+      }
+    }
+    const auto mark = find_decimal_mark(
+        rows, header.separator, [&](std::size_t column) { return mapped.contains(column); });
+    if (mark || header.separator == ',') return mark;
+    return find_decimal_mark(rows, header.separator, [](std::size_t) { return true; });
+  }
 
   /// One match may be chance: a note above the header can read `Time: 10:00` or `Vehicle,VAN-1`.
   bool can_be_header(const Header& header) const {

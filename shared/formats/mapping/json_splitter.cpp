@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "shared/model/byte_order_mark.hpp"
 #include "shared/model/text.hpp"
 
 namespace waybill::formats {
@@ -60,14 +61,14 @@ bool is_wild_number(std::string_view word) {
 }  // namespace
 
 std::size_t skip_to_record(std::string_view text, std::size_t at) {
-  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
   constexpr char record_separator = '\x1E';  // RFC 7464 puts one before each record.
   while (at < text.size() && text[at] != '{') {
     const char c = text[at];
     if (is_space(c) || c == ',' || c == '[' || c == ']' || c == record_separator || c == '\0') {
       ++at;
-    } else if (text.substr(at).starts_with(byte_order_mark)) {
-      at += byte_order_mark.size();
+    } else if (const auto rest = without_byte_order_mark(text.substr(at));
+               at + rest.size() < text.size()) {
+      at = text.size() - rest.size();
     } else {
       break;
     }

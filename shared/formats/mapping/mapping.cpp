@@ -47,6 +47,7 @@ class MappingReader {
     const std::vector<Config> extras = file["extra"].members();
     if (extras.size() > max_extras) file["extra"].fail("has over 1,024 signals");
     for (const Config& entry : extras) read_rule(entry, std::nullopt);
+    mapping_.reject = read_conditions(file["reject"], "");
     read_layout(file);
     file.reject_unknown_keys();
     check_whole(file);
@@ -68,6 +69,18 @@ class MappingReader {
     auto& paths = mapping_.paths;
     to.slots.push_back(std::ranges::find(paths, path, &Mapping::Path::text) - paths.begin());
     if (to.slots.back() == paths.size()) paths.push_back({std::move(path), origin});
+  }
+
+  /// A table of paths and the values to look for at them.
+  std::vector<std::pair<Lookup, Literal>> read_conditions(const Config& table,
+                                                          const std::string& under) {
+    std::vector<std::pair<Lookup, Literal>> conditions;
+    for (const Config& condition : table.members()) {
+      Lookup field;
+      add_path(field, condition.key(), condition, under);
+      conditions.emplace_back(std::move(field), Literal(condition.text()));
+    }
+    return conditions;
   }
 
   /// An entry is a table with `from`, or just the value of `from`.
@@ -113,11 +126,7 @@ class MappingReader {
     const std::string under = has_parts ? entry["under"].text_or("") : "";
     rule.from = read_from(entry, under);
     if (entry.is_table()) {
-      for (const Config& condition : entry["where"].members()) {
-        Lookup field;
-        add_path(field, condition.key(), condition, under);
-        rule.where.emplace_back(std::move(field), Literal(condition.text()));
-      }
+      rule.where = read_conditions(entry["where"], under);
       if (const Config time = entry["time"]) rule.time = read_time(time, under);
       rule.missing = read_literals(entry["missing"]);
       for (const Config& pair : entry["values"].members()) {

@@ -22,6 +22,8 @@ struct Mapping {
   std::vector<Path> paths;
 
   Lookup vehicle;
+  /// A record in which any of these holds is rejected.
+  std::vector<std::pair<Lookup, Literal>> reject;
   std::optional<TimeRule> time;
   bool gateway_timed = false;
   std::vector<ValueRule> rules;

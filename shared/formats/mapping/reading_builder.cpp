@@ -42,6 +42,12 @@ void ReadingBuilder::begin(const Context& context, Parsed& out, DecimalMark deci
 std::optional<Error> ReadingBuilder::add_record(std::string_view bytes) {
   std::vector<Reading>& readings = out_->records.readings;
   if (readings.size() >= reading_limit_) return Error{"the payload has over 2,000,000 readings"};
+  for (const auto& [field, literal] : mapping_.reject) {
+    if (const Value& value = field.in(values_); literal.matches(value)) {
+      return Error{
+          fmt::format("the mapping rejects a record whose {} is {}", field.name, shown(value))};
+    }
+  }
   Tally tally{readings.size()};
   if (auto error = build(tally, bytes)) {
     readings.resize(tally.first_reading);

@@ -1,6 +1,7 @@
 #include <sqlite3.h>
 #include <unistd.h>
 
+#include "edge/buffer/packing.hpp"
 #include "shared/runtime/files.hpp"
 #include "tests/unit/edge/gateway_rig.hpp"
 
@@ -236,6 +237,17 @@ TEST_CASE("what is too large for one parcel is split or cut, and the cut is told
   CHECK_THAT(rig.cloud.rejects[0].reason, Contains("only the first MiB"));
   CHECK(rig.cloud.raw_copies == 1);
   CHECK(rig.cloud.runs.begin()->second.raw_copies_evicted == 1);
+}
+
+TEST_CASE("a batch that was packed in parts is whole again, for another try", "[buffer]") {
+  Rig rig;
+  Batch batch = rig.batch(3);
+  RecordNumber number = 0;
+  batch.records.for_each([&](auto& record) { record.stamp.number = ++number; });
+  batch.raw_copies = {{"first"}, {rig.noise(9 << 20)}, {"last"}};
+  const Batch before = batch;
+  CHECK(pack_all(batch, {.first = 1}, wire::Effort::fast).parcels.size() == 3);
+  CHECK((batch == before));
 }
 
 TEST_CASE("a buffer whose start is zeroed is set aside, and its records are saved", "[damage]") {

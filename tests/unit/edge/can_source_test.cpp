@@ -160,6 +160,17 @@ TEST_CASE("the poller sees an engine start again at a traffic light", "[can]") {
   CHECK(van.requests(10s, rpm_reply(10)) > 30);
 }
 
+TEST_CASE("with obd_recheck, a port that is silent unless asked is seen to start", "[can]") {
+  Polled van;
+  van.poller = ObdPoller({0x2F}, van.now, 5min);
+  van.requests(6s, {});
+  CHECK(van.requests(1h, {}) == 2 * 12);
+  CHECK(van.requests(1h, rpm_reply(0)) == 2 * 12);
+  van.requests(5min, rpm_reply(10));
+  CHECK(van.requests(10s, rpm_reply(10)) > 30);
+  CHECK_THROWS_WITH(Van("obd_pids = [13]\nobd_recheck = '1s'"), Catch::Contains("30s"));
+}
+
 TEST_CASE("the poller gives up on silence, and starts again when the vehicle does", "[can]") {
   Polled van;
   CHECK(van.requests(6s, {}) <= 6);

@@ -97,6 +97,21 @@ TEST_CASE("a mapping can name the columns of a file with no header", "[csv]") {
             .signals.get(Signal::speed_kph) == 7);
 }
 
+TEST_CASE("joined exports may repeat their header, mark and trailing comma included", "[csv]") {
+  const std::string file = "\xEF\xBB\xBFt, [speed],odo,\n1798797600,5,1,\n";
+  const Parsed parsed = parse_whole(*csv_parser(), file + file);
+  CHECK(parsed.records.readings.size() == 2);
+  CHECK(parsed.records.rejects.empty());
+  CHECK(parsed.values_left_out == 0);
+}
+
+TEST_CASE("a list or a version in another column does not decide the decimal mark", "[csv]") {
+  const char* file = GENERATE("t,speed,odo,doors\n1798797600,5,123.456,\"1,2\"\n",
+                              "t;speed;odo;firmware\n1798797600;5,5;123,456;2.1\n");
+  const Reading reading = only_reading(parse_whole(*csv_parser(), file));
+  CHECK(reading.signals.steps(Signal::odometer_km) == 123'456);
+}
+
 TEST_CASE("units convert in the spellings that people use", "[units]") {
   CHECK((*find_conversion("Miles per hour", "km/h"))(10) == Approx(16.09344));
   CHECK((*find_conversion("deg F", "degC"))(212) == Approx(100));

@@ -2,6 +2,7 @@
 #include <thread>
 
 #include "shared/model/text.hpp"
+#include "shared/net/http.hpp"
 #include "shared/net/http_client.hpp"
 #include "shared/net/http_server.hpp"
 #include "shared/runtime/config.hpp"
@@ -82,4 +83,12 @@ TEST_CASE("the HTTP server answers, streams and refuses", "[net]") {
   CHECK(client.send({.url = url, .headers = {{"X", std::string(20'000, 'x')}}})->status == 431);
   CHECK_THAT(client.send({.url = url, .headers = {{"X", "a\r\nb"}}}).error().message,
              Contains("line break"));
+}
+
+TEST_CASE("any bytes survive a URL, and a broken escape stays as it is", "[http]") {
+  using namespace waybill::net;
+  const std::string bytes("aZ9-._~ /+%\xC3\xA9\0", 14);
+  CHECK(url_encode(bytes) == "aZ9-._~%20%2F%2B%25%C3%A9%00");
+  CHECK(url_decode(url_encode(bytes)) == bytes);
+  CHECK(url_decode("%2f+%zz%-1%4") == "/+%zz%-1%4");
 }
