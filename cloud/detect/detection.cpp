@@ -1,5 +1,7 @@
 #include "cloud/detect/detection.hpp"
 
+#include <utility>
+
 #include "cloud/detect/engine.hpp"
 #include "cloud/detect/postgres_journal.hpp"
 #include "shared/runtime/log.hpp"
@@ -71,6 +73,7 @@ void Detection::update(pg::Connection& db, std::span<const TrackChange> changes,
 void Detection::end_silent_tracks(pg::Connection& db) {
   catch_up(db);
   const Time now = wall_clock();
+  const std::map<TrackId, Time> before = std::exchange(silent_, {});
   std::vector<TrackId> due;
   for (const pg::Row row : db.execute(
            R"(SELECT id, newest FROM tracks
@@ -81,9 +84,11 @@ void Detection::end_silent_tracks(pg::Connection& db) {
               ORDER BY newest)",
            {now - engine_->rulebook().shortest_gap()})) {
     const auto track = static_cast<TrackId>(row[0].integer());
-    if (engine_->knows(track, row[1].time()) && engine_->is_concluded(track, now)) continue;
-    due.push_back(track);
-    if (due.size() == most_ended_at_once) break;
+    const Time newest = silent_[track] = row[1].time();
+    const auto seen = before.find(track);
+    if (seen == before.end() || seen->second != newest) continue;
+    if (engine_->knows(track, newest) && engine_->is_concluded(track, now)) continue;
+    if (due.size() < most_ended_at_once) due.push_back(track);
   }
   if (due.empty()) return;
 

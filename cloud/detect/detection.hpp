@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <span>
 
@@ -22,7 +23,8 @@ class Detection {
   /// The readings must be stored already, and their tracks locked. Only a first pass alerts.
   void update(pg::Connection& db, std::span<const TrackChange> changes, Pass pass);
   /// Ends the trips and spells of tracks that have gone silent, at their last readings. Later
-  /// readings undo that, so the outcome is the same whenever this was called.
+  /// readings undo that, so the outcome is the same whenever this was called. It passes over
+  /// tracks that have grown since the call before, as their backlog is still coming.
   void end_silent_tracks(pg::Connection& db);
 
  private:
@@ -33,6 +35,7 @@ class Detection {
 
   std::unique_ptr<Engine> engine_;
   std::int64_t worker_;
+  std::map<TrackId, Time> silent_;  ///< The newest readings of those that the last look found.
   std::optional<Time> rules_changed_at_;
   std::optional<std::string> snapshot_;  ///< What Postgres had committed at the last catch-up.
 };

@@ -37,20 +37,36 @@ Area::Part::Part(const Polygon& polygon) : box{half_turn, half_turn, -half_turn,
   const auto height = static_cast<double>(box.north - box.south);
   bands.resize(1 +
                static_cast<std::size_t>(static_cast<double>(edges.size()) * height / (climb + 1)));
+  bands_per_step = static_cast<double>(bands.size()) / (height + 1);
   for (const Edge& edge : edges) {
     const auto [low, high] = std::minmax(edge.from.north, edge.to.north);
     for (std::size_t band = band_of(low); band <= band_of(high); ++band)
       bands[band].push_back(edge);
   }
+
+  const Position middle{static_cast<std::int32_t>((box.south + box.north) / 2),
+                        static_cast<std::int32_t>((box.west + box.east) / 2)};
+  if (!contains(middle)) return;
+  double metres = height / 2e7 * metres_per_degree;
+  for (int attempt = 0; attempt < 8; ++attempt) {
+    metres *= 0.95 - 0.05 * attempt;
+    if (has_edge_within(middle, metres)) continue;
+    const double half_side_m = 0.7 * metres;  // Of the square in that circle.
+    const std::int64_t tall = steps_in(half_side_m, metres_per_degree) - 1;
+    const std::int64_t wide = steps_in(half_side_m, metres_per_degree_east(middle.latitude())) - 1;
+    core = {middle.north - tall, middle.east - wide, middle.north + tall, middle.east + wide};
+    return;
+  }
 }
 
 std::size_t Area::Part::band_of(std::int64_t north) const {
   const std::int64_t offset = std::clamp(north, box.south, box.north) - box.south;
-  return static_cast<std::size_t>(offset * std::ssize(bands) / (box.north - box.south + 1));
+  return static_cast<std::size_t>(static_cast<double>(offset) * bands_per_step);
 }
 
 // Counts the edges that a ray to the east crosses, so neither winding nor holes need any care.
 bool Area::Part::contains(Position position) const {
+  if (core.contains(position)) return true;
   if (!box.contains(position)) return false;
   const double north = position.north;
   bool inside = false;

@@ -43,6 +43,8 @@ class Area {
     bool has_edge_within(Position position, double metres) const;
 
     Box box;
+    Box core{0, 0, -1, -1};  ///< Wholly inside, so that most positions need look at no edge.
+    double bands_per_step;
     std::vector<std::vector<Edge>> bands;
   };
 

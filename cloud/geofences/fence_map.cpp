@@ -36,6 +36,7 @@ struct FenceMap::Grids {
   using Cells = boost::unordered_flat_map<std::int64_t, std::vector<Entry>>;
 
   std::map<int, Cells> by_shift;
+  boost::unordered_flat_map<std::int64_t, std::size_t> by_id;
 };
 
 Fence::Fence(std::int64_t shape_id, const Geofence& geofence, Time set, Time removed)
@@ -52,6 +53,7 @@ FenceMap::FenceMap(std::vector<Fence> fences) : fences_(std::move(fences)) {
   std::sort(fences_.begin(), fences_.end(), by_id);
   auto grids = std::make_shared<Grids>();
   for (std::size_t fence = 0; fence < fences_.size(); ++fence) {
+    grids->by_id[fences_[fence].id] = fence;
     for (const Box& box : fences_[fence].area.boxes()) {
       const int shift = shift_for(box);
       Grids::Cells& cells = grids->by_shift[shift];
@@ -66,8 +68,8 @@ FenceMap::FenceMap(std::vector<Fence> fences) : fences_(std::move(fences)) {
 }
 
 const Fence* FenceMap::find(std::int64_t id) const {
-  const auto found = std::ranges::lower_bound(fences_, id, {}, &Fence::id);
-  return found != fences_.end() && found->id == id ? &*found : nullptr;
+  const auto found = grids_->by_id.find(id);
+  return found != grids_->by_id.end() ? &fences_[found->second] : nullptr;
 }
 
 void FenceMap::find_around(Position position, std::string_view vehicle_id, Time time,
@@ -83,8 +85,12 @@ void FenceMap::find_around(Position position, std::string_view vehicle_id, Time 
       if (!fence.is_set_at(time) || !fence.area.contains(position)) continue;
       if (fence.vehicles != std::string_view("*") && !matches_glob(fence.vehicles, vehicle_id))
         continue;
-      const auto place = std::lower_bound(found.begin(), found.end(), &fence);
-      if (place == found.end() || *place != &fence) found.insert(place, &fence);
+      if (found.empty() || found.back() < &fence) {
+        found.push_back(&fence);
+      } else if (const auto place = std::lower_bound(found.begin(), found.end(), &fence);
+                 *place != &fence) {
+        found.insert(place, &fence);
+      }
     }
   }
 }

@@ -22,10 +22,12 @@ def run(report):
     report.row("readings, with 10 fences", few, "a CPU-second", at_least=2e6)
     report.row("readings, with 10,000 fences in 100 km square", many, "a CPU-second", at_least=2e6)
     report.row("cost of 10,000 fences against 10", few / many, "times", at_most=2)
-    report.row("the same in 30 km square, which they cover 1.2 times", few / crowded, "times")
+    report.row(
+        "the same in 30 km square, which they cover 1.2 times", few / crowded, "times", at_most=2
+    )
 
     with tempfile.TemporaryDirectory() as folder, Stack(folder) as stack:
-        with stack.paused("notify", "api"):
+        with stack.paused("load", "notify", "api"):
             loader = measure("loader", stack.db_url)
     report.row(
         "with Postgres: a turn of 10,000 vehicles, a reading each", loader["live_turn_ms"], "ms"
