@@ -23,6 +23,7 @@ struct Config::Node {
   std::shared_ptr<const std::filesystem::path> file;
   std::size_t line = 0;  ///< Its parent's, if it is absent.
   std::size_t column = 0;
+  std::size_t depth = 0;
   std::string key;
   std::string place;     ///< How messages name it: `uplink.interval`.
   std::string spelling;  ///< Of a single value.
@@ -36,6 +37,38 @@ namespace {
 
 using Node = Config::Node;
 using Kind = Node::Kind;
+
+constexpr std::size_t max_depth = 32;
+
+[[noreturn]] void fail_too_deep(const std::filesystem::path& file, std::size_t line) {
+  throw ConfigError(
+      fmt::format("{}:{}: this is nested more than {} deep", file.string(), line, max_depth));
+}
+
+/// Where the string that opens at `at` has its last quote, or the end of `toml`.
+std::size_t end_of_string(std::string_view toml, std::size_t at) {
+  const char quote = toml[at];
+  const std::string mark(toml.substr(at, 3) == std::string(3, quote) ? 3 : 1, quote);
+  for (at += mark.size(); at < toml.size() && !toml.substr(at).starts_with(mark); ++at) {
+    if (quote == '"' && toml[at] == '\\') ++at;
+  }
+  // Quotes just before the closing three are part of the text.
+  return mark.size() == 1 ? at : std::min(toml.find_first_not_of(quote, at), toml.size()) - 1;
+}
+
+/// toml++ limits the nesting of values but not the parts of a key, and overflows the stack on many.
+void refuse_deep_keys(std::string_view toml, const std::filesystem::path& file) {
+  std::size_t dots = 0;
+  for (std::size_t at = 0; at < toml.size(); ++at) {
+    const char c = toml[at];
+    if (c == '"' || c == '\'') at = end_of_string(toml, at);
+    if (c == '#') at = std::min(toml.find('\n', at), toml.size()) - 1;
+    if (c == '=' || c == ',' || c == '\n') dots = 0;
+    if (c == '.' && ++dots > max_depth) {
+      fail_too_deep(file, 1 + std::ranges::count(toml.substr(0, at), '\n'));
+    }
+  }
+}
 
 std::string place_below(const std::string& place, std::string_view key) {
   if (place.empty()) return std::string(key);
@@ -56,8 +89,10 @@ std::shared_ptr<Node> convert(const toml::node& value, const Node& parent, std::
   auto node = std::make_shared<Node>(Node{.file = parent.file,
                                           .line = value.source().begin.line,
                                           .column = value.source().begin.column,
+                                          .depth = parent.depth + 1,
                                           .key = std::move(key),
                                           .place = std::move(place)});
+  if (parent.depth > max_depth) fail_too_deep(*node->file, node->line);
   if (const toml::table* table = value.as_table()) {
     node->kind = Kind::table;
     for (const auto& [name, member] : *table) {
@@ -97,6 +132,7 @@ Config Config::load(const std::filesystem::path& file) {
 }
 
 Config Config::parse(std::string_view toml, const std::filesystem::path& name) {
+  refuse_deep_keys(toml, name);
   try {
     const Node above{.file = std::make_shared<std::filesystem::path>(name)};
     return Config(convert(toml::parse(toml), above, "", ""));

@@ -21,6 +21,9 @@ namespace {
 
 constexpr std::size_t max_agencies = 100'000;
 constexpr std::uint64_t max_rows_above_header = 10;
+/// Timetables shrink to about a tenth. A zip may give this many times its size, or a few megabytes.
+constexpr std::uint64_t max_expansion = 200;
+constexpr std::uint64_t harmless_text_bytes = std::uint64_t{16} << 20;
 
 std::optional<std::uint32_t> whole_number(std::string_view text) {
   std::uint32_t number = 0;
@@ -66,7 +69,7 @@ void require_tables(const ZipFile& zip) {
 class Loader {
  public:
   Loader(const std::filesystem::path& file, std::stop_token stop)
-      : zip_(file), stop_(std::move(stop)) {}
+      : zip_(file), zip_bytes_(std::filesystem::file_size(file)), stop_(std::move(stop)) {}
 
   LoadedSchedule load() {
     require_tables(zip_);
@@ -133,6 +136,10 @@ class Loader {
     if (text_bytes_ > max_schedule_text_bytes) {
       throw std::runtime_error(
           fmt::format("it unzips to more than {} GiB", max_schedule_text_bytes >> 30));
+    }
+    if (text_bytes_ > std::max(harmless_text_bytes, zip_bytes_ * max_expansion)) {
+      throw std::runtime_error(
+          fmt::format("it unzips to more than {} times its own size", max_expansion));
     }
     if (schedule_ && schedule_->memory_bytes() > max_schedule_bytes) {
       throw std::runtime_error(
@@ -258,6 +265,7 @@ class Loader {
   }
 
   ZipFile zip_;
+  std::uint64_t zip_bytes_;
   std::stop_token stop_;
   std::shared_ptr<Schedule> schedule_;
   std::map<std::string, std::string> operators_;  ///< Names, by id.
