@@ -3,6 +3,7 @@ project(waybill VERSION 0.1.0 LANGUAGES C CXX)
 
 option(WAYBILL_CLOUD "Build the cloud side and the simulator as well as the agent" ON)
 option(WAYBILL_TESTS "Build the tests and benchmarks" ON)
+option(WAYBILL_FUZZ "Link the fuzzer; see the preset `fuzz`" OFF)
 
 list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/toolchains/cmake")
 include(Compiler)

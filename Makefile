@@ -2,7 +2,7 @@
 VENV ?= build/venv
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 
-.PHONY: build setup demo test test-unit test-integration test-slow bench fixtures lint format clean
+.PHONY: build setup demo test test-unit test-integration test-slow bench fixtures fuzz test-tsan lint format clean
 
 build: setup
 	@test -f build/build.ninja || cmake --preset default
@@ -58,6 +58,17 @@ bench: build $(VENV)/installed
 fixtures: build $(VENV)/installed
 	PYTHONPATH=tests python -m fixtures $(SET)
 
+fuzz: build $(VENV)/installed
+	@toolchains/install-packages.sh toolchains/packages/fuzz.txt
+	@test -f build-fuzz/build.ninja || cmake --preset fuzz
+	cmake --build build-fuzz --target waybill-fuzz
+	PYTHONPATH=tests python -m fuzz $(if $(FUZZ_SECONDS),--seconds $(FUZZ_SECONDS)) $(ONLY)
+
+test-tsan: build $(VENV)/installed
+	@test -f build-tsan/build.ninja || cmake --preset tsan
+	cmake --build build-tsan --target waybill waybill-edge test-shared
+	tests/tsan/run.sh
+
 lint: build-tests
 	toolchains/lint.sh
 
@@ -111,4 +122,4 @@ $(VENV)/installed: tests/requirements.txt toolchains/packages/test.txt
 	@touch $@
 
 clean:
-	rm -rf build
+	rm -rf build build-fuzz build-tsan

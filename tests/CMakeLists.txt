@@ -39,3 +39,12 @@ foreach(source IN LISTS sources)
     add_dependencies(benchmarks bench-${name})
   endif()
 endforeach()
+
+add_subdirectory(fuzz)
+
+if(WAYBILL_CLOUD)
+  add_library(waybill_c11_threads OBJECT tsan/c11_threads.cpp)
+  if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread")
+    target_sources(waybill PRIVATE $<TARGET_OBJECTS:waybill_c11_threads>)
+  endif()
+endif()

@@ -1,6 +1,6 @@
 #include "shared/formats/can/candump.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <iterator>

@@ -1,0 +1,77 @@
+"""Runs the named fuzz targets, or all, and prints a row for each."""
+
+import argparse
+import os
+import re
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from fuzz.seeds import Seeds
+from harness import ROOT
+
+PROGRAM = ROOT / "build-fuzz/bin/waybill-fuzz"
+FOLDER = ROOT / "build-fuzz/work"
+PARSERS = ["json", "csv", "mapping", "candump", "dbc", "nmea", "gtfs-rt", "gtfs", "tfl"]
+TARGETS = [*PARSERS, "parcel", "envelope", "kafka", "geojson"]
+
+
+def fuzz(target, *options, **variables):
+    """Runs libFuzzer on the target's corpus. Returns its exit status and its seconds of CPU."""
+    environment = os.environ | variables
+    environment |= {"WAYBILL_FUZZ_TARGET": target, "WAYBILL_LOG": "error"}
+    environment |= {"UBSAN_OPTIONS": "print_stacktrace=1"}
+    command = [PROGRAM, "-max_len=8192", "-timeout=60", f"-artifact_prefix={target}-", *options]
+    with (FOLDER / f"{target}.log").open("w") as log:
+        child = subprocess.Popen(command, cwd=FOLDER, env=environment, stderr=log)
+    _, status, usage = os.wait4(child.pid, 0)
+    child.returncode = os.waitstatus_to_exitcode(status)
+    return child.returncode, usage.ru_utime + usage.ru_stime
+
+
+def make_seeds():
+    for target in TARGETS:
+        (FOLDER / "corpus" / target).mkdir(parents=True, exist_ok=True)
+    seeds = Seeds(FOLDER)
+    seeds.add_fleet()
+    seeds.add_transit()
+    seeds.add_typed()
+    if samples := os.environ.get("WAYBILL_SAMPLES"):
+        seeds.add_samples(Path(samples))
+    # The records that these seeds give are, once encoded, the seeds of the wire formats.
+    for target in ["json", "csv", "dbc", "gtfs-rt", "tfl"]:
+        fuzz(target, *FOLDER.glob(f"corpus/{target}/seed-*"), WAYBILL_FUZZ_SOW="corpus")
+
+
+def passes(target, seconds):
+    options = [f"-max_total_time={seconds}", "-print_final_stats=1", f"corpus/{target}"]
+    status, cpu_seconds = fuzz(target, *options)
+    log = FOLDER / f"{target}.log"
+    text = log.read_text(errors="replace")
+    runs, edges = (
+        int([0, *re.findall(pattern, text)][-1])
+        for pattern in [r"number_of_executed_units: (\d+)", r" cov: (\d+)"]
+    )
+    verdict = "clean" if status == 0 else f"FAILED: see {log}"
+    print(f"{target:10}{runs:12,}{cpu_seconds:8.0f}{edges:8,}  {verdict}", flush=True)
+    return status == 0
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("targets", nargs="*", help=", ".join(TARGETS))
+    parser.add_argument("--seconds", type=int, default=300, help="for each target")
+    parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="targets at a time")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.targets) - set(TARGETS):
+        parser.error(f"no target is named {min(unknown)}; there are {', '.join(TARGETS)}")
+
+    make_seeds()
+    print(f"{'target':10}{'executions':>12}{'CPU s':>8}{'edges':>8}", flush=True)
+    with ThreadPoolExecutor(arguments.jobs) as pool:
+        jobs = [pool.submit(passes, t, arguments.seconds) for t in arguments.targets or TARGETS]
+    return 0 if all(job.result() for job in jobs) else 1
+
+
+sys.exit(main())
