@@ -6,6 +6,7 @@ WORKDIR /src
 COPY toolchains/install-packages.sh toolchains/packages/build.txt toolchains/packages/package.txt \
      toolchains/packages/node.txt /setup/
 RUN /setup/install-packages.sh /setup/*.txt
+ENV LANG=C.UTF-8
 
 FROM tools AS edge-build
 COPY . .

@@ -35,8 +35,13 @@ class Van(Board):
     def service(self, key):
         return self.sh(f"systemctl show --value --property {key} waybill-edge")
 
+    def filters(self):
+        """The kernel's list: each ends with its count of matches and "raw"."""
+        lines = self.sh("cat /proc/net/can/rcvlist_*").splitlines()
+        return [line.split() for line in lines if "vcan0" in line and line.endswith("raw")]
+
     def wait_until_listening(self):
-        wait_until(lambda: "vcan0" in self.sh("cat /proc/net/can/rcvlist_*"), timeout=300)
+        wait_until(self.filters, timeout=300)
 
     def drive(self, speed):
         """Puts a speed on the bus. Returns our own clock's times before and after."""
@@ -67,7 +72,8 @@ def board(cloud, tmp_path_factory):
     image = ROOT / "build" / "gateway-image"
     run(ROOT / "toolchains/cross/make-gateway-image.sh", debs[0], image, timeout=1200)
 
-    enrolled = Gateway(cloud, folder / "van", [BUS], name="van")
+    only_frames = '[sampling]\nsnapshot = "24h"'
+    enrolled = Gateway(cloud, folder / "van", [BUS], name="van", extra=only_frames)
     (enrolled.folder / "van.dbc").write_text(DBC)
     (enrolled.folder / "van.toml").write_text(MAPPING)
     run("tar", "--create", "--file", folder / "van.tar", "--directory", folder, "van")
@@ -118,16 +124,16 @@ def test_classic_extended_and_fd_frames_become_readings(cloud, van):
     arrival(cloud, "fuel_pct", 55.5)
 
 
-def test_the_kernel_keeps_other_frames_from_the_agent(van):
+def test_the_kernel_keeps_other_frames_from_the_agent(cloud, van):
     def passed_on():
-        lines = van.sh("cat /proc/net/can/rcvlist_*").splitlines()
-        return sum(int(line.split()[-2]) for line in lines if line.endswith("raw"))
+        return sum(int(entry[-2]) for entry in van.filters())
 
     before = passed_on()
     van.sh("cangen vcan0 -I 123 -n 200 -g 0; cansend vcan0 0B4#R")
     assert passed_on() == before
     van.drive(32)
     assert passed_on() == before + 1
+    arrival(cloud, "speed_kph", 32)
 
 
 def test_a_reload_starts_obd_requests_and_a_mistake_changes_nothing(cloud, van):
@@ -145,7 +151,7 @@ def test_a_reload_starts_obd_requests_and_a_mistake_changes_nothing(cloud, van):
     )
     van.write(CONFIG, f"{config}[[source]]\n{obd}\n")
     request = van.sh(
-        "timeout 120 candump -L -n 1 vcan1,7DF:7FF & until grep -q 7df /proc/net/can/rcvlist_*;"
+        "timeout 120 candump -L -n 2 vcan1,7DF:7FF & until grep -q 7df /proc/net/can/rcvlist_*;"
         " do :; done; systemctl reload waybill-edge; wait $!; cansend vcan1 7E8#03410D4D00000000"
     )
     assert "7DF#02010D" in request
