@@ -39,9 +39,8 @@ def test_a_package_is_well_formed_and_names_its_libraries(name, architecture):
 def test_the_units_are_confined_and_the_man_pages_reach_every_option(tmp_path):
     for name in ("waybill", "waybill-edge"):
         run("dpkg-deb", "--extract", deb(name), tmp_path)
-    units = list(tmp_path.glob("lib/systemd/system/*.service"))
-    assert len(units) == 3
-    for unit in units:
+    for name in ("waybill", "waybill@", "waybill-edge"):
+        unit = tmp_path / f"lib/systemd/system/{name}.service"
         # At most 2.5 on its scale, where a unit without confinement has 9.6.
         run("systemd-analyze", "security", "--offline=true", "--threshold=25", unit)
 
