@@ -120,10 +120,11 @@ def test_the_packages_run_the_main_job_on_a_bare_debian(public_folder, gateway, 
         )
 
 
-def test_an_installation_from_a_clone_outlives_the_clone(public_folder, gateway):
+def test_an_installation_from_a_clone_outlives_the_clone(public_folder, gateway, monkeypatch):
     clone, prefix, data = (public_folder / name for name in ("clone", "prefix", "data"))
     run("git", "clone", f"file://{ROOT}", clone)
     run("make", "--directory", clone, "install", f"PREFIX={prefix}", timeout=3000)
     shutil.rmtree(clone)
+    monkeypatch.setattr("harness.programs.BIN", prefix / "bin")
     with Installed(data, prefix / "bin" / "waybill") as stack:
         assert_runs_the_main_job(stack, gateway, [prefix / "bin" / "waybill-edge"])
