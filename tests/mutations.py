@@ -20,7 +20,7 @@ PRELUDE = """#include <cstdlib>
 #define MUTATED(name) (std::getenv("MUTATION") && std::getenv("MUTATION") == std::string_view(name))
 """
 UNIT = [MUTANT / "test-promises", "--abort"]
-OUTAGE = ["pytest", "-q", "--tb=line", "tests/outage", "-k"]
+OUTAGE = ["pytest", "-q", "--tb=line", "--show-capture=no", "tests/outage", "-k"]
 
 
 class Mutation(NamedTuple):
