@@ -21,7 +21,8 @@ AT_ONCE = "[uplink]\ninterval = 0"
 # Each view, less the columns that a database numbers for itself or fills from its clock.
 VIEWS = {
     "readings": ["track"],
-    "vehicles": ["changed_in", "freshness"],
+    # Latest values reach the live view ahead of their shipment, and are not archived.
+    "vehicles": ["changed_in", "freshness", "received_at"],
     "events": [],
     "trips": [],
     "delay_windows": ["closed"],
