@@ -16,7 +16,7 @@ setup:
 demo: build
 	@sim/demo.sh
 
-test: lint test-unit test-integration
+test: lint test-unit test-integration test-arm
 
 build-tests: build $(VENV)/installed
 	cmake --build build

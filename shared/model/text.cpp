@@ -25,7 +25,7 @@ char lower(char c) {
 /// The length of the well-formed character of several bytes that `bytes` starts with, or 0.
 std::size_t wide_character(std::string_view bytes) {
   for (std::size_t length = 2; length <= std::min<std::size_t>(4, bytes.size()); ++length) {
-    if (simdjson::validate_utf8(bytes.data(), length)) return length;
+    if (is_text(bytes.substr(0, length))) return length;
   }
   return 0;
 }
@@ -108,9 +108,8 @@ std::optional<double> parse_number(std::string_view text) {
   text = trim(text);
   if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
   double value = 0;
-  const char* end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, value);
-  if (error != std::errc() || stop != end || !std::isfinite(value)) return std::nullopt;
+  const auto [stop, error] = std::from_chars(text.begin(), text.end(), value);
+  if (error != std::errc() || stop != text.end() || !std::isfinite(value)) return std::nullopt;
   return value;
 }
 
