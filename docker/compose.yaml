@@ -42,6 +42,8 @@ x-kafka-settings: &kafka-settings
   KAFKA_AUTO_CREATE_TOPICS_ENABLE: "false"
   KAFKA_DEFAULT_REPLICATION_FACTOR: 3
   KAFKA_MIN_INSYNC_REPLICAS: 2
+  # The brokers share one machine, so a power cut would take every copy that is only in memory.
+  KAFKA_LOG_FLUSH_INTERVAL_MESSAGES: 1
   KAFKA_OFFSETS_TOPIC_NUM_PARTITIONS: 3
 
 services:

@@ -19,3 +19,8 @@ as_root=(env DEBIAN_FRONTEND=noninteractive)
 ((EUID == 0)) || as_root=(sudo "${as_root[@]}")
 "${as_root[@]}" apt-get update -qq
 "${as_root[@]}" apt-get install -qq --yes --no-install-recommends "${missing[@]}"
+
+# Debian starts Prometheus on every interface, with no password. The tests start their own.
+if [[ " ${missing[*]} " == *" prometheus "* && -d /run/systemd/system ]]; then
+  "${as_root[@]}" systemctl disable --now prometheus
+fi

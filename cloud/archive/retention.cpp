@@ -95,6 +95,7 @@ void prune_postgres(pg::Connection db, Time cutoff, const std::stop_token& stop)
          db.execute("DELETE FROM dead_letters WHERE received_at < $1", {cutoff}).affected());
   report("windows", prune_windows(db, cutoff));
   report("readings", prune_readings(db, cutoff, stop));
+  db.execute("SELECT prune_checkpoints($1)", {cutoff});
 }
 
 }  // namespace

@@ -74,4 +74,11 @@ std::size_t rebuild_events(pg::Connection& db, const RebuildScope& scope) {
   return static_cast<std::size_t>(std::unique(rebuilt.begin(), rebuilt.end()) - rebuilt.begin());
 }
 
+void recompute_events(pg::Connection& db) {
+  Detection detection;
+  for (const pg::Row row : first_readings(db, tracks_of(db, "*"), dawn, dusk)) {
+    recompute(db, detection, row[0].integer(), {row[1].time(), dusk - Duration(1)});
+  }
+}
+
 }  // namespace waybill::cloud

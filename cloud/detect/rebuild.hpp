@@ -16,4 +16,7 @@ struct RebuildScope {
 /// short. Returns how many tracks it went through.
 std::size_t rebuild_events(pg::Connection& db, const RebuildScope& scope);
 
+/// Judges every stored reading again by the rules and geofences of its own time.
+void recompute_events(pg::Connection& db);
+
 }  // namespace waybill::cloud

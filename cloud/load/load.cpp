@@ -61,10 +61,19 @@ class Load : public Stage {
     for (const Reading& reading : telemetry->readings) {
       if (auto error = check_measured_at(reading.measured_at, provenance.received_at)) return error;
     }
-    switch_pass(db, provenance.pass);
+    // Kafka may have outlived an earlier database, which has alerted about these already.
+    const bool is_repeat = provenance.pass == Pass::first && message.timestamp < made_at(db);
+    switch_pass(db, is_repeat ? Pass::replay : provenance.pass);
     readings_.add(std::move(*telemetry), provenance.received_at);
     if (readings_.size() >= most_readings) store_readings(db);
     return std::nullopt;
+  }
+
+  Time made_at(pg::Connection& db) {
+    if (made_at_ == Time{}) {
+      made_at_ = db.execute("SELECT min(applied_at) FROM schema_migrations")[0][0].time();
+    }
+    return made_at_;
   }
 
   void switch_pass(pg::Connection& db, Pass pass) {
@@ -160,6 +169,7 @@ class Load : public Stage {
   }
 
   Pass pass_ = Pass::first;  ///< Of all that `readings_` and `live_` hold.
+  Time made_at_{};           ///< Of the database.
   ReadingBatch readings_;
   ReadingStore store_;
   Detection detection_;

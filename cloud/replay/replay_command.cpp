@@ -2,6 +2,7 @@
 #include "cloud/archive/contents.hpp"
 #include "cloud/archive/reader.hpp"
 #include "cloud/archive/registry.hpp"
+#include "cloud/detect/rebuild.hpp"
 #include "cloud/enrolment/broker.hpp"
 #include "cloud/replay/commands.hpp"
 #include "cloud/replay/letter_replay.hpp"
@@ -45,9 +46,15 @@ int replay(const Settings& settings, const ReplayPlan& plan) {
   const bool is_current = bring_archive_up_to_date(settings);
   if (!plan.mapping.empty()) check_reach_of_mapping(*store, plan.scope);
 
+  const auto first_rules = [&] {
+    return db.execute("SELECT min(set_at) FROM rule_sets")[0][0].optional_time();
+  };
+  const std::optional<Time> known_since = first_rules();
   if (const std::size_t restored = restore_registry(*store, db)) {
     log::info("restored enrolments, thresholds and geofences: {} rows", restored);
     if (!settings.mqtt.acl_file.empty()) publish_access_list(settings);
+    // What a new database has loaded from Kafka was judged without them.
+    if (first_rules() != known_since) recompute_events(db);
   }
   if (!replay_archive(settings, plan, *store, db)) return 1;
   if (is_current && !plan.corrects()) close_gaps(db, settings, plan.scope, started);

@@ -132,7 +132,7 @@ def wire_bytes(stack, agent):
 def on_the_wire(stack, trace, mapping):
     """Bytes a second of driving, with the waits between shipments of 30 s cut short."""
     header, *rows = trace.read_text().splitlines(keepends=True)
-    source = {"name": "onboard", "format": "csv", "mapping": str(mapping), "listen": True}
+    source = {"name": "vehicle", "format": "csv", "mapping": str(mapping), "listen": True}
     source |= {"vehicle": "van-1", "raw": False}
     with (
         tempfile.TemporaryDirectory() as home,
@@ -141,7 +141,7 @@ def on_the_wire(stack, trace, mapping):
         wait_until(lambda: van.status()["link"]["receipts"])
         before = wire_bytes(stack, van.process)
         for at in range(0, len(rows), 30):
-            assert van.post("onboard", header + "".join(rows[at : at + 30])).status == 202
+            assert van.post("vehicle", header + "".join(rows[at : at + 30])).status == 202
             time.sleep(0.1)  # Long enough for the receipt, and for TCP's delayed acknowledgement.
         wait_until(lambda: van.status()["backlog"]["records"] == 0)
         return (wire_bytes(stack, van.process) - before) / len(rows)

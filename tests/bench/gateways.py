@@ -26,7 +26,8 @@ def start_fleet(stack, folder, simulators):
         options = ["--maker", "ford", "--vehicles", len(group), "--prefix", f"{at}-", "--seed", at]
         options += [word for name in group for word in ("--gateway", folder / name)]
         log = folder / f"fleet-{at}.log"
-        simulators.enter_context(Process("waybill-sim", "fleet", *map(str, options), log=log))
+        simulator = Process("waybill-sim", "fleet", *map(str, options), log=log)
+        simulators.callback(simulator.kill)  # Its agents then stop all at once, and not in turn.
         wait_for_vehicles(stack, at + len(group))
 
 

@@ -138,6 +138,31 @@ def test_replay_restores_everything_from_the_archive_alone(
     assert "damaged: 0" in stack.waybill("archive", "verify").stdout
 
 
+@pytest.mark.slow
+def test_losing_postgres_alone_repeats_no_alert_and_loses_no_fence_event(
+    private_stack, gateway, tmp_path
+):
+    stack = private_stack()
+    drive = ["--vehicles", 6, "--duration", "40m", "--maker", "ford", "--prefix", "V"]
+    payloads, _, _, fence = simulate(tmp_path, *drive)
+    add_geofence(stack, fence)
+    stack.waybill("rebuild")
+    van = gateway(SOURCES, stack=stack, extra=AT_ONCE)
+    post(van, "ford", payloads.encode())
+    settle(stack, van)
+    stack.waybill("archive", "list")
+    before = everything(stack)
+    assert "geofence_exit" in {event["row"]["type"] for event in before["events"]}
+
+    wipe(stack, "postgres")
+    stack.wait_until_loaded()
+    stack.waybill("replay")
+    after = everything(stack)
+    for view in "readings", "events", "trips":
+        assert after[view] == before[view]
+    assert stack.sql("SELECT * FROM alerts") == []
+
+
 def test_retention_counts_from_arrival_and_a_replay_closes_gaps(private_stack, gateway):
     stack = private_stack()
     van = gateway(SOURCES, stack=stack, extra=AT_ONCE)

@@ -42,7 +42,7 @@ def publish(job: Job, database: Database, models: Iterable[Any], number: int) ->
     durable.move(link, current)
     write_catalogue(job, marts)
     for other in release.parent.iterdir():
-        if other.name not in (release.name, before.name):
+        if other.name.isdigit() and other.name not in (release.name, before.name):
             shutil.rmtree(other)
     return marts
 
