@@ -39,7 +39,7 @@ check_children() {
 }
 
 enrol() {
-  [[ -f $folder/$1/edge.toml ]] || waybill gateway add "$@" --out "$folder/$1" >/dev/null
+  [[ -f $folder/$1/edge.toml ]] || WAYBILL_LOG=warn waybill gateway add "$@" --out "$folder/$1" >/dev/null
 }
 
 echo "Starting Mosquitto, Kafka, Postgres and the stages..."
@@ -118,9 +118,8 @@ while true; do
   sleep 5 &
   wait $!
   check_children
-  psql "$WAYBILL_DB" --no-psqlrc --no-align --tuples-only --command "
-    SELECT format('%s  %s vehicles, %s records delivered, %s dead letters', localtime(0),
-                  (SELECT count(*) FROM api.vehicles),
-                  (SELECT coalesce(sum(delivered), 0) FROM api.ledger),
-                  (SELECT count(*) FROM api.dead_letters))" || true
+  totals=$(waybill audit --json || true)
+  if [[ $totals =~ \"delivered\":([0-9]+),\"buffered\":([0-9]+) ]]; then
+    echo "$(date +%T)  ${BASH_REMATCH[1]} records delivered, ${BASH_REMATCH[2]} waiting on gateways"
+  fi
 done
