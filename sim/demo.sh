@@ -9,7 +9,8 @@ mkdir -p "$folder"
 children=()
 
 stop_all() {
-  trap '' INT TERM
+  trap '' HUP INT PIPE TERM
+  set +e  # The terminal may be gone.
   echo
   echo "Stopping. The data stays in $folder."
   # The last one started stops first, so that the agents go before their broker.
@@ -19,7 +20,7 @@ stop_all() {
   done
 }
 trap stop_all EXIT
-trap 'exit 0' INT TERM
+trap 'exit 0' HUP INT TERM
 
 # start NAME COMMAND...: in the background, out of the terminal's reach, logging to NAME.log.
 start() {
