@@ -312,7 +312,10 @@ def test_a_lines_latest_statuses_are_current_and_the_shorter_wait_wins(stack, ga
     )
     both = [{"statusSeverity": 5, "reason": reason} for reason in ("north", "south")]
     prediction = {"lineId": "L", "naptanId": "S", "timestamp": "2026-03-01T10:00:00Z"}
+    # A gateway stamps whole seconds, so statuses of one second would be current together.
+    fresh = "SELECT FROM api.line_status WHERE source = %s AND accepted_at > now() - interval '2 s'"
     for statuses, waits in ([{"statusSeverity": 10}], [50, 40]), (both, [30, 60]):
+        wait_until(lambda: not stack.value(f"SELECT EXISTS ({fresh})", [status]))
         send(agent, status, [{"id": "L", "lineStatuses": statuses}])
         send(agent, arrivals, [prediction | {"timeToStation": wait} for wait in waits])
         wait_until_windowed(stack, agent)
