@@ -2,7 +2,7 @@
 
 from harness.gateway import Gateway, ford_payload
 from harness.network import Response, free_port, http, is_listening
-from harness.programs import BIN, ROOT, Process, is_running, run
+from harness.programs import BIN, ROOT, Process, cpu_seconds, is_running, run
 from harness.stack import Stack
 from harness.text import to_toml, unique
 from harness.waiting import wait_until
@@ -14,6 +14,7 @@ __all__ = [
     "Process",
     "Response",
     "Stack",
+    "cpu_seconds",
     "ford_payload",
     "free_port",
     "http",

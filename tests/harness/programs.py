@@ -101,3 +101,9 @@ class Process:
 
     def __exit__(self, *_):
         self.stop()
+
+
+def cpu_seconds(pid):
+    """The user and system time that a running process has had."""
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
