@@ -14,6 +14,27 @@ function(waybill_program name library)
   target_link_libraries(${name} PRIVATE ${library})
 endfunction()
 
+# A target that installs the current folder's npm packages, and makes OUTPUT with its `build` script.
+function(waybill_npm_build name)
+  cmake_parse_arguments(PARSE_ARGV 1 build "" OUTPUT "ARGUMENTS;DEPENDS")
+  set(installed "${CMAKE_CURRENT_SOURCE_DIR}/node_modules/.package-lock.json")
+  add_custom_command(
+    OUTPUT "${installed}"
+    COMMAND npm ci --loglevel=error
+    DEPENDS package.json package-lock.json
+    WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
+    COMMENT "Installing the packages of ${name}"
+    VERBATIM)
+  add_custom_command(
+    OUTPUT "${build_OUTPUT}"
+    COMMAND npm run --silent build -- ${build_ARGUMENTS}
+    DEPENDS "${installed}" ${build_DEPENDS}
+    WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
+    COMMENT "Building ${name}"
+    VERBATIM)
+  add_custom_target(${name} ALL DEPENDS "${build_OUTPUT}")
+endfunction()
+
 # Compiles the files that match `pattern` into `target`, sorted by name, as
 # `std::span<const waybill::EmbeddedFile> <function>()`. The function's name includes its namespace.
 function(waybill_embed target function pattern)
