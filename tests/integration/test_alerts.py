@@ -13,6 +13,7 @@ from confluent_kafka import Producer
 
 from harness import Gateway, to_toml, unique, wait_until
 from harness.drives import CANONICAL, QUICK_UPLINK, events_of, hard_brake, send
+from harness.manual import example
 
 SECRET = "a secret of the receiver"
 
@@ -119,6 +120,9 @@ def test_a_receiver_that_fails_hangs_and_recovers_gets_each_alert_under_one_key(
     wait_until(lambda: calls[-1].status is None, "an attempt that hangs")
 
     wait_until(lambda: {alert["vehicle_id"] for alert in receiver.taken("/steady")} == vans)
+    sent, shown = receiver.taken("/steady")[0], json.loads(example("webhook"))
+    assert sent.keys() == shown.keys() - {"latitude", "longitude"}  # These vans give no position.
+    assert sent["details"] == shown["details"]
     wait_until(lambda: len(receiver.taken("/chat")) >= 3)
     assert "braked hard, from 78 to 40 km/h" in receiver.taken("/chat")[0]["text"]
     wait_until(lambda: all(van in stack.log("notify") for van in vans))

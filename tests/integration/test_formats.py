@@ -1,7 +1,6 @@
 """Every stored format of every release is still read. See docs/formats.md."""
 
 import json
-import re
 import shutil
 import sys
 
@@ -9,6 +8,7 @@ import pytest
 
 from fixtures import GATEWAY, MIGRATION_HASHES, SETS, TOPICS, migration_hashes, stored_rows
 from harness import ROOT, Process, ford_payload, run, unique, wait_until
+from harness.manual import example
 from harness.producer import produce
 from harness.text import to_toml
 
@@ -90,13 +90,9 @@ def test_the_consumer_in_the_docs_prints_readings(stack, gateway, tmp_path):
     )
     stack.readings(vehicle, 2)
 
-    page = (ROOT / "docs" / "formats.md").read_text()
-    generate, example = (
-        re.search(f"```{kind}\n(.*?)```", page, re.S)[1] for kind in ("sh", "python")
-    )
     (tmp_path / "shared").symlink_to(ROOT / "shared")
-    run("sh", "-c", generate, cwd=tmp_path)
-    (tmp_path / "example.py").write_text(example)
+    run("sh", "-c", example("generate"), cwd=tmp_path)
+    (tmp_path / "example.py").write_text(example("consumer"))
     env = {"WAYBILL_KAFKA": stack.kafka, "PYTHONUNBUFFERED": 1}
     with Process(
         sys.executable, tmp_path / "example.py", log=tmp_path / "out", env=env

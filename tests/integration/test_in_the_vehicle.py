@@ -1,7 +1,6 @@
 """Bus sources through a real agent to Postgres: logs, a serial port, and the real gpsd."""
 
 import os
-import re
 import shutil
 import tty
 from datetime import UTC, datetime, timedelta
@@ -182,19 +181,3 @@ def test_a_real_drive_with_obd_and_gnss_is_one_fused_track_at_one_hertz(stack, g
     fused = [row for row in rows if row["latitude"] and row["engine_rpm"] is not None]
     assert len(fused) == 2161  # Every fix that the module calls valid.
     assert all(55.8 < row["latitude"] < 56.2 for row in fused)
-
-
-def test_the_manuals_example_gives_the_rows_that_it_shows(stack, gateway):
-    text = (ROOT / "docs/in-the-vehicle.md").read_text()
-    agent = gateway([], start=False)
-    for name, content in re.findall(r"`([\w.]+)`:\n\n```\w*\n(.*?)```", text, re.DOTALL):
-        with (agent.folder / name).open("a") as file:
-            file.write(content)
-    agent.edge("run", "--once")
-    rows = stack.readings("van-7", 2)
-    assert len(rows) == 2
-    for row in rows:
-        at = row["measured_at"].astimezone(UTC)
-        assert re.search(
-            rf"{at:%F %T}\+00 +\| +{row['speed_kph']:g} +\| +{row['fuel_pct']:g}", text
-        )

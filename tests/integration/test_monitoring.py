@@ -10,13 +10,13 @@ import pytest
 from harness import ROOT, Gateway, Process, free_port, http, wait_until
 from harness.drives import CANONICAL, QUICK_UPLINK, hard_brake, send
 from harness.graphql import GraphqlService
+from harness.manual import PAGES, documented_metrics
 from harness.transit import feed, stop, update, write_gtfs
 
 MONITORING = ROOT / "docker" / "monitoring"
 RULES = (MONITORING / "alerts.yml").read_text()
 DASHBOARD = json.loads((MONITORING / "grafana" / "dashboards" / "waybill.json").read_text())
 QUERIES = [target["expr"] for panel in DASHBOARD["panels"] for target in panel.get("targets", [])]
-MANUAL = "\n".join(page.read_text() for page in sorted(ROOT.glob("docs/*.md")))
 
 PROMETHEUS = """
 global: {{scrape_interval: 1s}}
@@ -28,20 +28,6 @@ scrape_configs:
   - job_name: waybill-edge
     static_configs: [{{targets: ["127.0.0.1:{agent_port}"]}}]
 """
-
-
-def names_in(text):
-    """The metrics that a text names. Libraries, roles and the like are not metrics."""
-    parts = "api|archive|bridge|detect|edge|feed|graphql|ledger|load|notify|open|retention|stage"
-    found = re.findall(rf"\bwaybill_(?:gateways\w*|(?:{parts}|unpack|window)_\w+)", text)
-    return {name.removesuffix("_bucket") for name in found}
-
-
-def documented():
-    """docs/agent.md leaves out the prefix of its metrics."""
-    section = (ROOT / "docs" / "agent.md").read_text().split("## Metrics")[1].split("\n## ")[0]
-    first_cells = " ".join(re.findall(r"^\|([^|]*)", section, re.MULTILINE))
-    return names_in(MANUAL) | {f"waybill_edge_{n}" for n in re.findall(r"`(\w+)`", first_cells)}
 
 
 @pytest.fixture(scope="module")
@@ -91,9 +77,11 @@ def prometheus(started_module_stack, tmp_path_factory):
 
 
 def test_the_metrics_that_are_named_are_exactly_those_that_exist(module_stack, prometheus):
+    documented = documented_metrics()
+
     def agree():
         exposed = {name for name in prometheus("metadata") if name.startswith("waybill")}
-        undocumented, absent = exposed - documented(), documented() - exposed
+        undocumented, absent = exposed - documented, documented - exposed
         assert not undocumented and not absent, f"undocumented: {undocumented}; absent: {absent}"
         return exposed
 
@@ -132,4 +120,6 @@ def test_every_alert_has_a_test_and_a_remedy():
     alerts = set(re.findall(r"alert: (\w+)", RULES))
     tests = (MONITORING / "alerts.test.yml").read_text()
     assert alerts == set(re.findall(r"alertname: (\w+)", tests))
-    assert alerts == set(re.findall(r"^\| `(Waybill[A-Z]\w+)` \|", MANUAL, re.MULTILINE))
+    assert alerts == set(
+        re.findall(r"^\| `(Waybill[A-Z]\w+)` \|", PAGES["docs/monitoring.md"], re.MULTILINE)
+    )

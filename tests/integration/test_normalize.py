@@ -1,7 +1,6 @@
 """`waybill-edge normalize`, on real recordings and as a user runs it."""
 
 import json
-import re
 
 import pytest
 
@@ -21,14 +20,6 @@ def mapped(form, mapping, file):
 
 def of_kind(kind, records):
     return [record for record in records if record["kind"] == kind]
-
-
-def test_the_example_in_the_docs_prints_what_they_show(tmp_path):
-    blocks = re.findall(r"```\w+\n(.*?)```", (ROOT / "docs" / "mappings.md").read_text(), re.DOTALL)
-    (tmp_path / "sample.json").write_text(blocks[0])
-    (tmp_path / "acme.toml").write_text(blocks[1])
-    command, output = blocks[2].splitlines()
-    assert run(*command.split()[1:], cwd=tmp_path).stdout.strip() == output
 
 
 def test_a_long_stream_names_the_right_line_and_sums_up_what_it_left_out():

@@ -13,7 +13,6 @@ import pytest
 
 from harness import (
     BIN,
-    ROOT,
     Process,
     Stack,
     ford_payload,
@@ -22,6 +21,7 @@ from harness import (
     run,
     wait_until,
 )
+from harness.manual import example
 
 QUICK_FAILOVER = '[kafka.client]\n"session.timeout.ms" = 3000'
 
@@ -171,9 +171,7 @@ def test_a_dump_restores_as_the_manual_says(private_stack, gateway, tmp_path, fo
         stack.readings("VAN", 2)
         van.stop()
 
-    manual = (ROOT / "docs" / "running-the-cloud.md").read_text()
-    [script] = [block for block in manual.split("```") if "pg_restore" in block]
-    run("bash", "-ec", script.removeprefix("sh"), env=stack.env, cwd=tmp_path)
+    run("bash", "-ec", example("restore"), env=stack.env, cwd=tmp_path)
     stack.stop()
     stack.start()
 
