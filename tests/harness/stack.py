@@ -1,5 +1,7 @@
 import json
 import os
+import re
+import shutil
 import signal
 import tomllib
 from contextlib import contextmanager
@@ -61,6 +63,12 @@ class Stack:
             self._db.close()
         return self.process.stop() if self.process else None
 
+    def discard(self):
+        """Stops it and frees its disk, but leaves its logs."""
+        self.stop()
+        for data in [*self.folder.glob("postgres*"), *self.folder.glob("kafka*")]:
+            shutil.rmtree(data)
+
     def __enter__(self):
         try:
             return self.start()
@@ -112,6 +120,9 @@ class Stack:
 
     def metrics(self, stage):
         return self._ask(stage, "/metrics").text
+
+    def metric(self, stage, series):
+        return float(re.search(rf"^{re.escape(series)} (\S+)$", self.metrics(stage), re.M)[1])
 
     def is_healthy(self, stage):
         return self._ask(stage, "/healthz").status == 200

@@ -1,7 +1,6 @@
 """The fixtures. See docs/testing.md."""
 
 import os
-import shutil
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -29,13 +28,6 @@ def pytest_runtest_makereport(item):
     return report
 
 
-def discard(stack):
-    """Stops a stack and frees its disk, but leaves its logs."""
-    stack.stop()
-    for data in [*stack.folder.glob("postgres*"), *stack.folder.glob("kafka*")]:
-        shutil.rmtree(data)
-
-
 @pytest.fixture(scope="session")
 def session_stack(tmp_path_factory):
     """`stack`, for fixtures of a wider scope than one test."""
@@ -43,7 +35,7 @@ def session_stack(tmp_path_factory):
     try:
         yield stack.start()
     finally:
-        discard(stack)
+        stack.discard()
 
 
 @pytest.fixture
@@ -59,7 +51,7 @@ def started_module_stack(tmp_path_factory, stack_options):
     try:
         yield stack.start()
     finally:
-        discard(stack)
+        stack.discard()
 
 
 @pytest.fixture
@@ -77,7 +69,7 @@ def private_stack(request, tmp_path_factory):
         def start(*args, folder=None, kind=Stack, **options):
             stack = kind(folder or tmp_path_factory.mktemp("stack"), *args, **options)
             show_on_failure(request, stack.log_files)
-            cleanup.callback(discard, stack)
+            cleanup.callback(stack.discard)
             return stack.start()
 
         yield start

@@ -1,16 +1,11 @@
 """The live stream: a snapshot, then changes."""
 
 import json
-import re
 
 import psycopg
 
 from harness import ford_payload, unique, wait_until
 from harness.stream import LiveStream
-
-
-def metric(stack, name):
-    return float(re.search(rf"^waybill_api_stream_{name} (.*)", stack.metrics("api"), re.M)[1])
 
 
 def add_event(db, vehicle, details="{}"):
@@ -61,14 +56,14 @@ def test_a_client_that_does_not_read_holds_up_nobody_and_then_catches_up(stack):
     van, last = unique("van"), unique("van")
     try:
         with LiveStream(stack) as stuck, LiveStream(stack) as keen:
-            passed_over = metric(stack, "passed_over_total")
+            passed_over = stack.metric("api", "waybill_api_stream_passed_over_total")
             # More than the sockets between them can hold.
             add_event(stack.sql, van, json.dumps({"padding": "x" * 20_000_000}))
             keen.until("events", vehicle_id=van)
             add_event(stack.sql, last)
             keen.until("events", vehicle_id=last)
-            assert metric(stack, "passed_over_total") > passed_over
+            assert stack.metric("api", "waybill_api_stream_passed_over_total") > passed_over
             stuck.until("events", vehicle_id=last)
     finally:
         stack.sql("DELETE FROM events WHERE vehicle_id IN (%s, %s)", [van, last])
-    wait_until(lambda: metric(stack, "clients") == 0)
+    wait_until(lambda: stack.metric("api", "waybill_api_stream_clients") == 0)

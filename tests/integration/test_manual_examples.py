@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shutil
 import socket
 import tomllib
 from collections import defaultdict
@@ -121,8 +120,7 @@ def readme(tmp_path_factory):
             terminal.run('make() { [ "$*" = build ]; }')  # It has been built.
             follow("README.md", terminal)
             yield terminal
-    for data in ["postgres", "kafka"]:
-        shutil.rmtree(clone / "fleet" / data)
+    Stack(clone / "fleet").discard()
 
 
 @pytest.fixture

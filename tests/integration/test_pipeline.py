@@ -1,7 +1,6 @@
 """From a gateway to the views: repeats, merging, freshness and dead letters."""
 
 import json
-import re
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -42,10 +41,6 @@ def letters(stack, count, column, value):
 def lag(stack, stage):
     status = json.loads(stack.waybill("status", "--json", status=None).stdout)
     return sum(row["lag"] for row in status["stages"] if row["stage"] == stage)
-
-
-def metric(stack, stage, series):
-    return float(re.search(rf"^{re.escape(series)} (\S+)$", stack.metrics(stage), re.M)[1])
 
 
 def test_a_repeat_adds_new_signals_and_changes_no_stored_value(stack, van):
@@ -97,10 +92,10 @@ def test_every_shipment_sent_again_changes_nothing(stack, gateway):
 
     before = state()
     duplicates = 'waybill_load_readings_total{outcome="duplicate"}'
-    counted = metric(stack, "load", duplicates)
+    counted = stack.metric("load", duplicates)
     sent = [message.value() for message in stack.read_topic("waybill.raw", sender.name)]
     produce(stack, "waybill.raw", sender.name, reversed(sent))
-    wait_until(lambda: metric(stack, "load", duplicates) >= counted + 50)
+    wait_until(lambda: stack.metric("load", duplicates) >= counted + 50)
     wait_until(lambda: lag(stack, "unpack") == 0 and lag(stack, "load") == 0)
     assert state() == before
 

@@ -11,7 +11,6 @@ import pytest
 
 from harness import Stack, run
 from integration.conftest import (  # noqa: F401
-    discard,
     gateway,
     private_stack,
     pytest_runtest_makereport,
@@ -44,7 +43,7 @@ def session_stack(tmp_path_factory):
     try:
         yield own.start()
     finally:
-        discard(own)
+        own.discard()
 
 
 @pytest.fixture
