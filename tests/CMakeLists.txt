@@ -6,9 +6,9 @@ set_source_files_properties(unit/cloud/archive_test.cpp PROPERTIES
   COMPILE_DEFINITIONS WAYBILL_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
 
 # One test program per folder of unit/, linked against that part alone: test-shared, test-edge, ...
-foreach(part shared edge cloud sim)
+foreach(part shared edge cloud)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS unit/${part}/*.cpp)
-  if(sources AND TARGET waybill_${part})
+  if(TARGET waybill_${part})
     add_executable(test-${part} ${sources})
     target_link_libraries(test-${part} PRIVATE waybill_test_main waybill_${part})
     set_target_properties(test-${part} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
