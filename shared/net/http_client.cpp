@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <cstdlib>
 
 #include "shared/model/text.hpp"
 #include "shared/runtime/command_line.hpp"
@@ -84,6 +85,21 @@ Result<HeaderList> list_headers(const HttpCall& call) {
   return list;
 }
 
+/// This machine is always reached directly: a proxy has another loopback, and would see secrets
+/// that are allowed over plain HTTP only because they stay here.
+void set_proxy(CURL* handle, const HttpCall& call) {
+  const char* listed = std::getenv("no_proxy");
+  if (listed == nullptr) listed = std::getenv("NO_PROXY");
+  std::string direct = listed != nullptr ? listed : "";
+  if (direct != "*") direct.insert(0, "localhost,127.0.0.1,127.0.0.0/8,::1,");
+  curl().easy_setopt(handle, CURLOPT_NOPROXY, direct.c_str());
+  // `run_program` has put the name in capitals. libcurl reads that for HTTPS, but not for HTTP.
+  const char* proxy = std::getenv("HTTP_PROXY");
+  if (proxy != nullptr && lower_case(call.url).starts_with("http://")) {
+    curl().easy_setopt(handle, CURLOPT_PROXY, proxy);
+  }
+}
+
 void set_request(CURL* handle, const HttpCall& call) {
   curl().easy_setopt(handle, CURLOPT_URL, call.url.c_str());
   curl().easy_setopt(handle, CURLOPT_PROTOCOLS_STR, "http,https");
@@ -127,6 +143,7 @@ Result<HttpResponse> HttpClient::send(const HttpCall& call) {
   Transfer transfer{call};
   curl().easy_reset(handle);
   set_request(handle, call);
+  set_proxy(handle, call);
   curl().easy_setopt(handle, CURLOPT_HTTPHEADER, headers->get());
   curl().easy_setopt(handle, CURLOPT_WRITEFUNCTION, take_body);
   curl().easy_setopt(handle, CURLOPT_WRITEDATA, &transfer);

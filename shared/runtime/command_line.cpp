@@ -7,6 +7,7 @@
 #include <CLI/Formatter.hpp>
 #include <charconv>
 #include <csignal>
+#include <cstdlib>
 
 #include "shared/model/text.hpp"
 #include "shared/runtime/config_error.hpp"
@@ -15,6 +16,18 @@ namespace waybill {
 namespace {
 
 using Path = std::filesystem::path;
+
+/// Paho would send MQTT to these proxies too, whatever `no_proxy` says, and has no way to turn that
+/// off. It does not read the names in capitals, which HttpClient and most other programs do.
+void hide_proxies_from_paho() {
+  for (const auto& [name, in_capitals] :
+       {std::pair{"http_proxy", "HTTP_PROXY"}, std::pair{"https_proxy", "HTTPS_PROXY"}}) {
+    if (const char* proxy = std::getenv(name)) {
+      setenv(in_capitals, proxy, 1);
+      unsetenv(name);
+    }
+  }
+}
 
 // Each `read` stores one argument, or returns what it should have been.
 
@@ -154,6 +167,7 @@ void Command::keep(std::shared_ptr<void> arguments) const {
 int run_program(const char* name, const char* description, int argc, char** argv,
                 void (*define)(Command)) {
   std::signal(SIGPIPE, SIG_IGN);
+  hide_proxies_from_paho();
   Command::Program program;
   CLI::App app(description, name);
   app.set_version_flag("--version", fmt::format("{} {}", name, version()));

@@ -256,3 +256,24 @@ def test_smartcar_is_answered_and_only_signed_deliveries_are_stored(stack, gatew
     assert '"meta.mode" is "TEST"' in answer.json()["first_problem"]
     assert agent.post("smartcar", delivery(7), {"SC-Signature": sign(delivery(7))}).status == 202
     assert wait_until(lambda: odometer(stack, vehicle)) == 7
+
+
+def test_a_proxy_gets_polls_of_other_hosts_but_not_mqtt_or_loopback(api, gateway, stack):
+    """The API is also the proxy, and tells the two apart by whether a request has a whole URL."""
+    far, near = unique("far"), unique("near")
+    api.answer = lambda _: (200, {}, state())
+    api.RequestHandlerClass = type("Proxy", (Handler,), {"do_CONNECT": Handler.do_GET})
+    other = f"[::ffff:127.0.0.1]:{api.server_port}"  # It passes for another host, but stays here.
+    sources = [
+        polled(f"http://{other}/far", vehicle=far),
+        polled(f"{api.url}/near", vehicle=near),
+        polled(f"https://{other}/secure", vehicle=far),
+    ]
+    proxies = {"http_proxy": api.url, "https_proxy": api.url, "no_proxy": ""}
+    gateway(sources, start=False).start(proxies)
+    assert stack.readings(far, 1) and stack.readings(near, 1)
+
+    def asked():
+        return {request.path for requests in list(api.requests.values()) for request in requests}
+
+    wait_until(lambda: asked() == {f"http://{other}/far", "/near", other})

@@ -114,7 +114,8 @@ def readme(tmp_path_factory):
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         # Should a source or curl be given another host after all, it gets no further than this.
-        env = {"all_proxy": f"http://127.0.0.1:{deaf.getsockname()[1]}", "no_proxy": "127.0.0.1"}
+        proxy = f"http://127.0.0.1:{deaf.getsockname()[1]}"
+        env = {"http_proxy": proxy, "https_proxy": proxy, "no_proxy": "127.0.0.1"}
         env |= {"PATH": os.environ["PATH"], "HOME": str(clone), "PGTZ": "UTC"}
         with Terminal(clone, env) as terminal:
             terminal.run('make() { [ "$*" = build ]; }')  # It has been built.
