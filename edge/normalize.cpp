@@ -37,9 +37,7 @@ class Printer {
   void print(std::string_view piece, std::size_t preamble) {
     context_.now = wall_clock();
     parser_.parse(piece, context_, parsed_);
-    for (auto at = piece.find('\n', preamble); at != piece.npos; at = piece.find('\n', at + 1)) {
-      ++context_.lines_skipped;
-    }
+    context_.lines_skipped += formats::count_lines(piece.substr(preamble));
     flush();
   }
 

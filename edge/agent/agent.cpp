@@ -219,6 +219,9 @@ class Agent {
 int run_agent(const fs::path& config, Until until) {
   // The buffer tells where a vehicle has been, which is not for every user of the machine.
   ::umask(::umask(S_IRWXO) | S_IRWXO);
+  // Freed memory is kept for the next payload, which then faults in no pages. A tick gives it back.
+  ::mallopt(M_MMAP_THRESHOLD, 4 << 20);
+  ::mallopt(M_TRIM_THRESHOLD, 32 << 20);
   EventLoop loop;
   Agent agent(loop, config, until);
   loop.run();

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "edge/agent/commit_queue.hpp"
-#include "edge/sources/fusion.hpp"
+#include "edge/sampling/fusion.hpp"
 
 namespace waybill::edge {
 

@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "edge/sources/fusion.hpp"
+#include "edge/sampling/fusion.hpp"
 #include "edge/uplink/uplink.hpp"
 #include "shared/net/address.hpp"
 #include "shared/net/mqtt_client.hpp"

@@ -269,7 +269,9 @@ void Buffer::store(Batch& batch, Retention retention, Time now) {
   batch.records.for_each([&](auto& record) { record.stamp = {++run.state.accepted, now}; });
   for (RawCopy& copy : batch.raw_copies) copy.accepted_at = now;
 
-  Packed packed = pack_all(batch, like, wire::Effort::fast);
+  // The more of a stream's small parcels fit in a page, the fewer pages are written to flash.
+  const bool is_stream = retention == Retention::evictable;
+  Packed packed = pack_all(batch, like, is_stream ? effort_for(batch, 0s) : wire::Effort::fast);
   for (StoredParcel& parcel : packed.parcels) {
     parcel.label.position = progress_.next_position++;
     tables_->put(parcel.label, parcel.body);

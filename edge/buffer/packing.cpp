@@ -107,6 +107,11 @@ std::uint64_t weight_of(const Batch& batch) {
   return weight;
 }
 
+wire::Effort effort_for(const Batch& batch, Duration span) {
+  const auto seconds = static_cast<std::uint64_t>(span / 1s) + 1;
+  return weight_of(batch) / seconds <= trickle_weight ? wire::Effort::small : wire::Effort::fast;
+}
+
 Packed pack_all(Batch& batch, Label like, wire::Effort effort) {
   Packed packed;
   pack_in_parts(packed, batch, like, effort);
@@ -139,9 +144,7 @@ Result<std::vector<StoredParcel>> merge(std::span<const StoredParcel> parcels, c
     label.to = std::max(label.to, stored.label.to);
   }
   if (times == Times::corrected && counts_from_boot(label.from)) correct_times(*merged, run);
-  const auto seconds = static_cast<std::uint64_t>((label.to - label.from) / 1s) + 1;
-  const bool is_trickle = weight_of(*merged) / seconds <= trickle_weight;
-  return pack_all(*merged, label, is_trickle ? wire::Effort::small : wire::Effort::fast).parcels;
+  return pack_all(*merged, label, effort_for(*merged, label.to - label.from)).parcels;
 }
 
 wire::Parcel to_parcel(StoredParcel stored) {

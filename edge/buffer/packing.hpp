@@ -14,6 +14,9 @@ inline constexpr std::uint64_t merged_weight = std::uint64_t{1} << 20;
 /// About how many bytes of memory a batch takes.
 std::uint64_t weight_of(const Batch& batch);
 
+/// The effort that a batch is worth, if it took `span` to come in and no sender waits for it.
+wire::Effort effort_for(const Batch& batch, Duration span);
+
 struct Packed {
   std::vector<StoredParcel> parcels;  ///< In the order of their numbers, and with no position yet.
   std::uint64_t raw_copies_left_out = 0;  ///< Each too large to ship, even alone.

@@ -1,4 +1,4 @@
-#include "edge/sources/fusion.hpp"
+#include "edge/sampling/fusion.hpp"
 
 #include <algorithm>
 #include <deque>

@@ -9,6 +9,7 @@
 #include <sstream>
 #include <system_error>
 
+#include "shared/formats/line_parser.hpp"
 #include "shared/runtime/system.hpp"
 
 namespace waybill::edge {
@@ -16,7 +17,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::size_t piece_bytes = std::size_t{128} << 10;
+constexpr std::size_t piece_bytes = std::size_t{256} << 10;
 constexpr std::size_t fingerprint_bytes = 1'024;
 
 struct Bookmark {
@@ -43,12 +44,6 @@ struct stat status_of(const Descriptor& file) {
 
 std::string modified_at(const struct stat& status) {
   return fmt::format("{}.{}", status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
-}
-
-std::uint64_t count_lines(std::string_view text) {
-  std::uint64_t lines = 0;
-  for (std::size_t at = 0; (at = text.find('\n', at)) != std::string_view::npos; ++at) ++lines;
-  return lines;
 }
 
 std::size_t doubled(std::size_t size) {
@@ -154,7 +149,7 @@ std::optional<FileReader::Piece> FileReader::next(End end) {
         std::string_view(piece_).substr(0, has_news ? preamble_->size() + records.size() : 0),
         lines_, last};
     offset_ = start + records.size();
-    lines_ += count_lines(records);
+    lines_ += formats::count_lines(records);
     fingerprint_ = fingerprint(offset_);
     fruitless_size_.reset();
     return piece;

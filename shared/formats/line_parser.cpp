@@ -2,13 +2,21 @@
 
 #include <algorithm>
 
+#include "shared/formats/reject_list.hpp"
 #include "shared/model/byte_order_mark.hpp"
 #include "shared/model/text.hpp"
 
 namespace waybill::formats {
 
+std::uint64_t count_lines(std::string_view text) {
+  std::uint64_t lines = 0;
+  for (std::size_t at = 0; (at = text.find('\n', at)) != std::string_view::npos; ++at) ++lines;
+  return lines;
+}
+
 void LineParser::parse(std::string_view payload, const Context& context, Parsed& out) {
   payload = without_byte_order_mark(payload);
+  RejectList rejects(context, out);
   const char line_end = payload.find('\n') == std::string_view::npos ? '\r' : '\n';
   for (std::uint64_t number = context.lines_skipped + 1; !payload.empty(); ++number) {
     const std::size_t end = std::min(payload.find(line_end), payload.size());
@@ -16,10 +24,7 @@ void LineParser::parse(std::string_view payload, const Context& context, Parsed&
     payload.remove_prefix(std::min(end + 1, payload.size()));
     if (line.empty() || line.front() == '#') continue;
     if (std::optional<Error> error = parse_line(line, context, out)) {
-      out.records.rejects.push_back({.reason = std::move(error->message),
-                                     .where = "line " + std::to_string(number),
-                                     .payload = std::string(line),
-                                     .vehicle_id = std::string(context.vehicle_id)});
+      rejects.add(std::move(error->message), "line " + std::to_string(number), line);
     } else {
       understood_any_ = true;
     }

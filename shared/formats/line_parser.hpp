@@ -4,6 +4,9 @@
 
 namespace waybill::formats {
 
+/// How many line feeds the text has.
+std::uint64_t count_lines(std::string_view text);
+
 /// A format of lines, ended by LF, CRLF or CR. Empty lines and `#` comments are passed over, and a
 /// line that cannot be read becomes a reject.
 class LineParser : public Parser {

@@ -27,8 +27,9 @@ std::string in_library_spelling(std::string_view pattern) {
       {"%T", "%H:%M:%E*S"}, {"%z", "%Ez"},        {"%%", "%%"}};
   std::string spelled;
   while (!pattern.empty()) {
-    const auto* change = std::ranges::find_if(
-        changes, [&](const auto& one) { return pattern.starts_with(one.first); });
+    const auto* change = std::ranges::find_if(changes, [&](const auto& one) {
+      return pattern.starts_with('%') && pattern.starts_with(one.first);
+    });
     const bool changed = change != std::end(changes);
     spelled += changed ? change->second : pattern.substr(0, 1);
     pattern.remove_prefix(changed ? change->first.size() : 1);

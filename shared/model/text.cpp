@@ -18,9 +18,6 @@ bool is_control(unsigned char c) {
 bool is_alphanumeric(char c) {
   return (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
 }
-char lower(char c) {
-  return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-}
 
 /// The length of the well-formed character of several bytes that `bytes` starts with, or 0.
 std::size_t wide_character(std::string_view bytes) {
@@ -36,7 +33,8 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
   for (const char letter : a) {
     std::size_t diagonal = row[0]++;
     for (std::size_t j = 1; j < row.size(); ++j) {
-      const std::size_t replace = diagonal + (lower(letter) == lower(b[j - 1]) ? 0 : 1);
+      const std::size_t replace =
+          diagonal + (lower_letter(letter) == lower_letter(b[j - 1]) ? 0 : 1);
       diagonal = row[j];
       row[j] = std::min({replace, row[j] + 1, row[j - 1] + 1});
     }
@@ -71,8 +69,12 @@ bool is_plain_name(std::string_view text) {
 
 std::string Quoted::operator()(std::string_view bytes, std::size_t limit) const {
   std::string text = "\"";
+  const std::size_t end = std::min(bytes.size(), limit);
   std::size_t at = 0;
-  while (at < std::min(bytes.size(), limit)) {
+  while (at < end && bytes[at] >= ' ' && bytes[at] <= '~') ++at;
+  text.reserve(end + 5);
+  text += bytes.substr(0, at);
+  while (at < end) {
     const auto byte = static_cast<unsigned char>(bytes[at]);
     const std::size_t length = byte < 0x80 ? 1 : wide_character(bytes.substr(at));
     if (byte == '\n') {
@@ -84,7 +86,8 @@ std::string Quoted::operator()(std::string_view bytes, std::size_t limit) const 
     }
     at += std::max<std::size_t>(length, 1);
   }
-  return text + (at < bytes.size() ? "...\"" : "\"");
+  text += at < bytes.size() ? "...\"" : "\"";
+  return text;
 }
 
 std::string_view trim(std::string_view text) {
@@ -96,12 +99,13 @@ std::string_view trim(std::string_view text) {
 
 std::string lower_case(std::string_view text) {
   std::string result(text);
-  std::ranges::transform(result, result.begin(), lower);
+  std::ranges::transform(result, result.begin(), lower_letter);
   return result;
 }
 
 bool equal_ignoring_case(std::string_view a, std::string_view b) {
-  return std::ranges::equal(a, b, [](char x, char y) { return lower(x) == lower(y); });
+  return std::ranges::equal(a, b,
+                            [](char x, char y) { return lower_letter(x) == lower_letter(y); });
 }
 
 std::optional<double> parse_number(std::string_view text) {

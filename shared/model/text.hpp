@@ -27,6 +27,9 @@ struct Quoted {
 inline constexpr Quoted quoted;
 
 std::string_view trim(std::string_view text);
+constexpr char lower_letter(char c) {
+  return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+}
 std::string lower_case(std::string_view text);                     ///< ASCII letters only.
 bool equal_ignoring_case(std::string_view a, std::string_view b);  ///< ASCII letters only.
 

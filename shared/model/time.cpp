@@ -15,25 +15,20 @@ bool is_digit(char c) {
   return c >= '0' && c <= '9';
 }
 
-/// The `width` digits at `at`, or -1.
-int digits(std::string_view text, std::size_t at, std::size_t width) {
-  if (at + width > text.size()) return -1;
-  int value = 0;
-  for (const char c : text.substr(at, width)) {
-    if (!is_digit(c)) return -1;
-    value = value * 10 + (c - '0');
-  }
-  return value;
+/// The two digits at `at`, or -1.
+inline int two_digits(std::string_view text, std::size_t at) {
+  if (at + 2 > text.size() || !is_digit(text[at]) || !is_digit(text[at + 1])) return -1;
+  return (text[at] - '0') * 10 + (text[at + 1] - '0');
 }
 
 std::optional<minutes> parse_offset(std::string_view text) {
   if (text == "Z" || text == "z") return minutes(0);
   if (text.empty() || (text[0] != '+' && text[0] != '-')) return std::nullopt;
-  const int hour = digits(text, 1, 2);
+  const int hour = two_digits(text, 1);
   int minute = -1;
   if (text.size() == 3) minute = 0;
-  if (text.size() == 5) minute = digits(text, 3, 2);
-  if (text.size() == 6 && text[3] == ':') minute = digits(text, 4, 2);
+  if (text.size() == 5) minute = two_digits(text, 3);
+  if (text.size() == 6 && text[3] == ':') minute = two_digits(text, 4);
   if (hour < 0 || hour > 23 || minute < 0 || minute > 59) return std::nullopt;
   return minutes((text[0] == '-' ? -1 : 1) * (hour * 60 + minute));
 }
@@ -65,19 +60,21 @@ std::optional<Time> parse_time(std::string_view text) {
       (text[10] != 'T' && text[10] != 't' && text[10] != ' ')) {
     return std::nullopt;
   }
-  const int y = digits(text, 0, 4), mo = digits(text, 5, 2), d = digits(text, 8, 2);
-  const int h = digits(text, 11, 2), mi = digits(text, 14, 2), s = digits(text, 17, 2);
-  if (std::min({y, mo, d, h, mi, s}) < 0 || h > 23 || mi > 59 || s > 60) return std::nullopt;
-  const year_month_day date{year(y), month(mo), day(d)};
+  const int century = two_digits(text, 0), y = two_digits(text, 2);
+  const int mo = two_digits(text, 5), d = two_digits(text, 8);
+  const int h = two_digits(text, 11), mi = two_digits(text, 14), s = two_digits(text, 17);
+  if ((century | y | mo | d | h | mi | s) < 0 || h > 23 || mi > 59 || s > 60) return std::nullopt;
+  const year_month_day date{year(century * 100 + y), month(mo), day(d)};
   if (!date.ok()) return std::nullopt;
 
   std::size_t at = 19;
   int ms = 0;
   if (text[at] == '.' || text[at] == ',') {
     const std::size_t first = ++at;
-    for (int weight = 100; at < text.size() && is_digit(text[at]); ++at, weight /= 10) {
-      ms += (text[at] - '0') * weight;
+    for (const int weight : {100, 10, 1}) {
+      if (at < text.size() && is_digit(text[at])) ms += (text[at++] - '0') * weight;
     }
+    while (at < text.size() && is_digit(text[at])) ++at;
     if (at == first) return std::nullopt;
   }
   const auto offset = parse_offset(text.substr(at));

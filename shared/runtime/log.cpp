@@ -6,6 +6,8 @@
 #include <array>
 #include <cstdlib>
 
+#include "shared/model/text.hpp"
+
 namespace waybill::log {
 namespace {
 
@@ -14,9 +16,15 @@ spdlog::logger& logger() {
   static spdlog::logger* const instance = [] {
     auto* made = new spdlog::logger("", std::make_shared<spdlog::sinks::stderr_color_sink_mt>());
     made->set_pattern("%Y-%m-%dT%H:%M:%S.%eZ %^%-7l%$ %v", spdlog::pattern_time_type::utc);
-    const char* name = std::getenv("WAYBILL_LOG");
-    const auto level = spdlog::level::from_str(name != nullptr ? name : "");
-    made->set_level(level == spdlog::level::off ? spdlog::level::info : level);
+    const char* variable = std::getenv("WAYBILL_LOG");
+    const std::string_view name = trim(variable != nullptr ? variable : "");
+    // An unknown name is no reason to stop a program that runs unattended.
+    if (const auto level = spdlog::level::from_str(lower_case(name)); level != spdlog::level::off) {
+      made->set_level(level);
+    } else if (!name.empty()) {
+      made->warn("WAYBILL_LOG is {}, not debug, info, warn or error: logging at info",
+                 quoted(name));
+    }
     return made;
   }();
   return *instance;

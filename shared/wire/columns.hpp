@@ -23,10 +23,7 @@ constexpr std::int64_t unzigzag(std::uint64_t value) {
 
 class ColumnWriter {
  public:
-  void put_unsigned(std::uint64_t value) {
-    for (; value >= 0x80; value >>= 7) bytes_ += static_cast<char>(value | 0x80);
-    bytes_ += static_cast<char>(value);
-  }
+  void put_unsigned(std::uint64_t value);
   void put_signed(std::int64_t value) { put_unsigned(zigzag(value)); }
   void put_text(std::string_view text);
   /// The first value, the greatest common divisor of the changes, then each change in that unit.

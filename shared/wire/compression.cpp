@@ -8,30 +8,38 @@
 namespace waybill::wire {
 namespace {
 
-using Compressor = std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)>;
+/// Up to this size the hardest search takes about a millisecond, and saves a twentieth.
+constexpr std::size_t largest_searched_hard = std::size_t{8} << 10;
 
-Compressor make_compressor(Effort effort) {
-  Compressor compressor(ZSTD_createCCtx(), ZSTD_freeCCtx);
-  if (!compressor) throw std::bad_alloc();
-  ZSTD_CCtx_setParameter(compressor.get(), ZSTD_c_checksumFlag, 1);
-  ZSTD_CCtx_setParameter(compressor.get(), ZSTD_c_compressionLevel, effort == Effort::fast ? 1 : 9);
-  if (effort == Effort::small) {
+void configure(ZSTD_CCtx* compressor, Effort effort, std::size_t size) {
+  const auto set = [&](ZSTD_cParameter name, int value) {
+    ZSTD_CCtx_setParameter(compressor, name, value);
+  };
+  ZSTD_CCtx_reset(compressor, ZSTD_reset_session_and_parameters);
+  set(ZSTD_c_checksumFlag, 1);
+  if (effort == Effort::fast) {
+    set(ZSTD_c_compressionLevel, 1);
+  } else if (size <= largest_searched_hard) {
+    set(ZSTD_c_compressionLevel, 19);
+  } else {
+    set(ZSTD_c_compressionLevel, 9);
     // Left alone, this level takes tens of megabytes on a large input.
-    ZSTD_CCtx_setParameter(compressor.get(), ZSTD_c_hashLog, 16);
-    ZSTD_CCtx_setParameter(compressor.get(), ZSTD_c_chainLog, 15);
+    set(ZSTD_c_hashLog, 16);
+    set(ZSTD_c_chainLog, 15);
   }
-  return compressor;
 }
 
 }  // namespace
 
 void append_frame(std::string& out, std::string_view bytes, Effort effort) {
-  thread_local const Compressor fast = make_compressor(Effort::fast);
-  thread_local const Compressor small = make_compressor(Effort::small);
+  thread_local const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(),
+                                                                                  ZSTD_freeCCtx);
+  if (!context) throw std::bad_alloc();
+  configure(context.get(), effort, bytes.size());
   // Not zeroed, so that the pages that stay unused cost nothing.
   AlignedBytes frame(ZSTD_compressBound(bytes.size()));
-  const std::size_t size = ZSTD_compress2(effort == Effort::fast ? fast.get() : small.get(),
-                                          frame.data(), frame.size(), bytes.data(), bytes.size());
+  const std::size_t size =
+      ZSTD_compress2(context.get(), frame.data(), frame.size(), bytes.data(), bytes.size());
   if (ZSTD_isError(size) != 0) throw std::bad_alloc();
   out.append(frame.data(), size);
 }

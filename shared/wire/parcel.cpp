@@ -17,6 +17,9 @@ namespace {
 
 using Builder = flatbuffers::FlatBufferBuilder;
 
+const char* const wrong_numbers =
+    "the parcel's records do not have the numbers that its envelope states";
+
 std::optional<Error> append_checked(std::string& body, const Builder& finished, Effort effort) {
   if (finished.GetSize() > max_unpacked_bytes) {
     return Error{fmt::format("it takes over {} MB before compression", max_unpacked_bytes >> 20)};
@@ -47,7 +50,7 @@ std::optional<Error> append_cargo(std::string& body, const Batch& batch, Effort 
   if (!columns) return columns.error();
   const auto transit = columns->empty() ? 0 : put_bytes(builder, *columns);
   const auto format = builder.CreateString(batch.format);
-  const auto source = builder.CreateString(batch.source);
+  const auto source = batch.source == batch.format ? format : builder.CreateString(batch.source);
   fb::FinishCargoBuffer(builder,
                         fb::CreateCargo(builder, source, format, readings, rejects, transit));
   return append_checked(body, builder, effort);
@@ -67,12 +70,15 @@ std::optional<Error> append_raw_copies(std::string& body, const std::vector<RawC
   return append_checked(body, builder, effort);
 }
 
-Result<Batch> read_cargo(std::string_view frame) {
+/// Makes no more records of a kind than `stated`, the count that the envelope and the ledger show.
+Result<Batch> read_cargo(std::string_view frame, std::size_t stated) {
   const auto bytes = decompress(frame, max_unpacked_bytes);
   if (!bytes) return bytes.error();
   const auto* cargo = bytes->root<fb::Cargo>(fb::CargoIdentifier());
-  if (cargo == nullptr || size_of(cargo->rejects()) > max_parcel_records) {
-    return Error{"the parcel is damaged: it holds no cargo"};
+  if (cargo == nullptr) return Error{"the parcel is damaged: it holds no cargo"};
+  if (size_of(cargo->rejects()) > stated ||
+      (cargo->readings() != nullptr && cargo->readings()->count() > stated)) {
+    return Error{wrong_numbers};
   }
   Copier copy(bytes->size());
   Batch batch{.source = copy(cargo->source()), .format = copy(cargo->format())};
@@ -84,7 +90,8 @@ Result<Batch> read_cargo(std::string_view frame) {
     if (!readings) return readings.error();
     batch.records.readings = std::move(*readings);
   }
-  if (auto error = get_transit_columns(view_of(cargo->transit()), batch.records)) return *error;
+  if (auto error = get_transit_columns(view_of(cargo->transit()), stated, batch.records))
+    return *error;
   for (flatbuffers::uoffset_t i = 0; i < size_of(cargo->rejects()); ++i) {
     const fb::Reject& table = *cargo->rejects()->Get(i);
     Reject reject{copy(table.reason()),
@@ -159,12 +166,11 @@ Result<Batch> unpack(const Parcel& parcel, RawCopies raw_copies) {
     return Error{fmt::format("the parcel is of version {}, and this release reads up to {}",
                              parcel.version, parcel_version)};
   }
+  if (parcel.count > max_parcel_records) return Error{"too many records for one parcel"};
   const std::string_view cargo = first_frame(parcel.body);
-  auto batch = read_cargo(cargo);
+  auto batch = read_cargo(cargo, parcel.count);
   if (!batch) return batch;
-  if (!stamps_match(parcel, batch->records)) {
-    return Error{"the parcel's records do not have the numbers that its envelope states"};
-  }
+  if (!stamps_match(parcel, batch->records)) return Error{wrong_numbers};
   if (raw_copies == RawCopies::keep && cargo.size() < parcel.body.size()) {
     auto copies = read_raw_copies(std::string_view(parcel.body).substr(cargo.size()));
     if (!copies) return copies.error();

@@ -1,7 +1,7 @@
 #include "shared/wire/reading_columns.hpp"
 
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <numeric>
-#include <unordered_map>
 #include <unordered_set>
 
 #include "shared/model/text.hpp"
@@ -26,6 +26,8 @@ Trend trend_of(Signal signal) {
 /// Numbers names in the order that they first appear. The names must outlive it.
 class Dictionary {
  public:
+  explicit Dictionary(std::size_t expected = 0) : numbers_(expected) {}
+
   std::size_t number(std::string_view name) {
     // Vehicles and extra signals mostly repeat, or come round in the same order.
     if (last_ < names_.size() && names_[last_] == name) return last_;
@@ -38,7 +40,7 @@ class Dictionary {
 
  private:
   std::vector<std::string_view> names_;
-  std::unordered_map<std::string_view, std::size_t> numbers_;
+  boost::unordered_flat_map<std::string_view, std::size_t> numbers_;
   std::size_t last_ = 0;
 };
 
@@ -180,7 +182,7 @@ bool get_extras(const fb::ReadingColumns& table, ColumnReader& in,
 Result<flatbuffers::Offset<fb::ReadingColumns>> put_readings(
     flatbuffers::FlatBufferBuilder& builder, std::span<const Reading> readings) {
   ColumnWriter out;
-  Dictionary vehicles;
+  Dictionary vehicles(std::min<std::size_t>(readings.size(), 16'384));
   const std::vector<const Reading*> rows = group_by_vehicle(readings, vehicles, out);
   put_stamps_and_signals(rows, out);
 
@@ -211,7 +213,6 @@ Result<flatbuffers::Offset<fb::ReadingColumns>> put_readings(
 }
 
 Result<std::vector<Reading>> get_readings(const fb::ReadingColumns& table) {
-  if (table.count() > max_parcel_records) return Error{"too many readings for one parcel"};
   std::vector<Reading> rows(table.count());
   ColumnReader in(view_of(table.columns()));
   if (!get_vehicles(table, in, rows)) return Error{"the parcel's list of vehicles is not sound"};

@@ -13,6 +13,7 @@ namespace waybill::wire {
 Result<flatbuffers::Offset<fb::ReadingColumns>> put_readings(
     flatbuffers::FlatBufferBuilder& builder, std::span<const Reading> readings);
 
+/// Precondition: the caller has checked their count, which a few bytes can make any number.
 Result<std::vector<Reading>> get_readings(const fb::ReadingColumns& table);
 
 }  // namespace waybill::wire

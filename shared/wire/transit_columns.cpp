@@ -99,7 +99,8 @@ class Writer {
 
 class Reader {
  public:
-  explicit Reader(std::string_view bytes) : in_(bytes) {}
+  Reader(std::string_view bytes, std::size_t most_records)
+      : in_(bytes), records_left_(most_records) {}
 
   template <class Record>
   void get_list(std::vector<Record>& list) {
@@ -167,7 +168,7 @@ class Reader {
   }
 
   ColumnReader in_;
-  std::size_t records_left_ = max_parcel_records;
+  std::size_t records_left_;
   std::size_t parts_left_ = max_parcel_extras;
   bool failed_ = false;
 };
@@ -184,9 +185,10 @@ Result<std::string> put_transit_columns(const Records& records) {
   return writer.bytes();
 }
 
-std::optional<Error> get_transit_columns(std::string_view bytes, Records& records) {
+std::optional<Error> get_transit_columns(std::string_view bytes, std::size_t most_records,
+                                         Records& records) {
   if (bytes.empty()) return std::nullopt;
-  Reader reader(bytes);
+  Reader reader(bytes, most_records);
   transit::for_each_list(records, [&](auto& list) { reader.get_list(list); });
   if (reader.failed()) return Error{"the parcel's transit records are damaged"};
   return transit::check_all(records);

@@ -13,6 +13,7 @@ namespace waybill::wire {
 Result<std::string> put_transit_columns(const Records& records);
 
 /// Takes any bytes, and checks every rule that the record types state.
-std::optional<Error> get_transit_columns(std::string_view bytes, Records& records);
+std::optional<Error> get_transit_columns(std::string_view bytes, std::size_t most_records,
+                                         Records& records);
 
 }  // namespace waybill::wire

@@ -1,7 +1,7 @@
 // The measuring half of can.py.
 //
-//   bench-can decode LOG DBC           frames a CPU-second, from text to decoded values
-//   bench-can buses LOG DBC [MAPPING]  percent of a core, for four full buses of the log's frames
+//   bench-can decode LOG DBC             frames a CPU-second, from text to decoded values
+//   bench-can buses LOG [DBC [MAPPING]]  percent of a core, for four full buses of the log's frames
 
 #include <fmt/core.h>
 
@@ -85,7 +85,8 @@ void buses(const std::string& log, const formats::FormatOptions& options) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  if (argc < 4) return 2;
-  const formats::FormatOptions options{.mapping = argc > 4 ? argv[4] : "", .dbc = {argv[3]}};
+  if (argc < 3) return 2;
+  formats::FormatOptions options{.mapping = argc > 4 ? argv[4] : ""};
+  if (argc > 3) options.dbc = {argv[3]};
   (std::string_view(argv[1]) == "decode" ? decode : buses)(read_file(argv[2]), options);
 }

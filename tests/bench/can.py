@@ -86,3 +86,5 @@ def run(report):
         for what, more in [("four mapped signals", [mapping]), ("every signal of the DBC", [])]:
             share = median_of(lambda more=more: ours("buses", log, dbc, *more)[0])
             report.row(f"four full 500 kbit/s buses, {what}", share, "% of a core", at_most=2)
+        share = median_of(lambda: ours("buses", log)[0])
+        report.row("  the limit: receiving the frames, with none to decode", share, "% of a core")

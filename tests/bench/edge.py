@@ -11,9 +11,22 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
+from bench.limits import bare_commits, json_with_zstd
+from bench.mappings import rates
 from bench.peers import fluent_bit_cpu_seconds
 from bench.report import BUILD, median_of
-from harness import ROOT, Gateway, Process, Stack, free_port, http, to_toml, unique, wait_until
+from harness import (
+    ROOT,
+    Gateway,
+    Process,
+    Stack,
+    cpu_seconds,
+    free_port,
+    http,
+    to_toml,
+    unique,
+    wait_until,
+)
 from harness import run as run_program
 
 READINGS = 500_000
@@ -42,12 +55,12 @@ def ford_lines(count):
 
 
 @contextmanager
-def offline_agent(source):
+def offline_agent(*sources):
     """A real agent with no broker to reach, and a function that gives its status."""
     with tempfile.TemporaryDirectory() as folder:
         config = Path(folder) / "edge.toml"
-        head = f'gateway = "bench"\n[broker]\nurl = "mqtts://127.0.0.1:{free_port()}"\n'
-        config.write_text(f"{head}[[source]]\n{to_toml(source)}")
+        head = f'gateway = "bench"\n[broker]\nurl = "mqtt://127.0.0.1:{free_port()}"\n'
+        config.write_text(head + "".join(f"[[source]]\n{to_toml(source)}" for source in sources))
 
         def status():
             return json.loads(
@@ -59,11 +72,6 @@ def offline_agent(source):
             yield agent, status
 
 
-def cpu_of(agent):
-    fields = Path(f"/proc/{agent.pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
-
-
 def peak_mb(agent):
     text = Path(f"/proc/{agent.pid}/status").read_text()
     return int(text.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
@@ -73,7 +81,7 @@ def by_file(path, peaks):
     with offline_agent({"name": "ford", "format": "ford", "file": str(path)}) as (agent, status):
         wait_until(lambda: status()["backlog"]["records"] == READINGS)
         peaks.append(peak_mb(agent))
-        return READINGS / cpu_of(agent)
+        return READINGS / cpu_seconds(agent.pid)
 
 
 def by_http(lines, per_post):
@@ -82,7 +90,7 @@ def by_http(lines, per_post):
         for at in range(0, len(lines), per_post):
             body = "".join(lines[at : at + per_post])
             assert http("POST", f"http://{address}/sources/ford", body).status == 202
-        return len(lines) / cpu_of(agent)
+        return len(lines) / cpu_seconds(agent.pid)
 
 
 def drive(trace, interval, seconds, folder=None, mapping=MAPPING):
@@ -104,18 +112,26 @@ def taking_in(report):
         else:
             peer = report.skip("Fluent Bit", "it is not on the PATH")
     report.row("JSON from a file to the synced buffer, raw copies on", speed, unit, peer=peer)
+    alone = rates("ford", "".join(lines[:1500]))
+    limit = 1 / (1 / alone["simdjson"] + 1 / alone["zstd"])
+    report.row("  the limit: simdjson and zstd alone, with no disk", limit, unit)
     report.row("  peak resident memory", max(peaks), "MB", at_most=20)
     report.row("JSON by HTTP, 1,000 a request", median_of(lambda: by_http(lines, 1000)), unit)
     report.row("JSON by HTTP, one a request and connection", by_http(lines[:2000], 1), unit)
+    report.row("  the limit: one bare SQLite commit each", bare_commits().a_cpu_second, unit)
 
 
 def shipping(report, stack, trace, mapping, what):
-    def row(label, interval, target):
-        size = drive(trace, interval, TRACE_ROWS, mapping=mapping)["sent"] / TRACE_ROWS
-        report.row(f"{what}: {label}", size, "B/reading", at_most=target)
+    options = "--format", "csv", "--vehicle", "van-1", "--mapping", mapping
+    as_json = run_program("waybill-edge", "normalize", *options, trace).stdout.splitlines()
 
-    row("shipped from a backlog", "offline", 5)
-    row("shipped at a 60 s interval", "60s", 10)
+    def row(label, interval, rows_each, target):
+        size = drive(trace, interval, TRACE_ROWS, mapping=mapping)["sent"] / TRACE_ROWS
+        peer = "JSON with zstd", json_with_zstd(as_json, rows_each)
+        report.row(f"{what}: {label}", size, "B/reading", at_most=target, peer=peer)
+
+    row("shipped from a backlog", "offline", TRACE_ROWS, 5)
+    row("shipped at a 60 s interval", "60s", 60, 10)
     month = on_the_wire(stack, trace, mapping) * 260 * 3600 / 1e6
     report.row(f"{what}: 260 h at 30 s, on the wire", month, "MB", at_most=25)
 
@@ -171,6 +187,7 @@ def storing(report, trace):
         for layer, key in ("the file system", "written"), ("the device", "flushed"):
             size = figures[key] / TRACE_ROWS / 1e3
             report.row(f"Written to {layer} with {what}", size, "KB/commit", at_most=6)
+    report.row("  the limit: one bare SQLite commit", bare_commits().device_kb, "KB/commit")
 
     # In memory, since only the size counts here and each day takes 86,400 commits.
     days = int(os.environ.get("WAYBILL_OUTAGE_DAYS", "1"))

@@ -1,14 +1,16 @@
-"""JSON and CSV records through a mapping, in the parser alone."""
+"""JSON and CSV records through a mapping, and their way into a parcel and back."""
 
 import json
 import random
+import statistics
 import subprocess
 import tempfile
 import time
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from bench.report import BUILD, median_of
+from bench import inputs
+from bench.report import BUILD
 
 MAPPINGS = Path(__file__).resolve().parents[1] / "mappings"
 
@@ -30,9 +32,13 @@ def ford_records(count):
         yield json.dumps(record, separators=(",", ":"))
 
 
-def rate(*arguments):
-    command = [BUILD / "tests" / "bench-mappings", *arguments]
-    return median_of(lambda: float(subprocess.check_output(command)))
+def rates(format, payload, *mapping):
+    """Readings a CPU-second through each step, and through simdjson and zstd alone."""
+    with tempfile.NamedTemporaryFile() as file:
+        Path(file.name).write_text(payload)
+        command = [BUILD / "tests" / "bench-mappings", format, file.name, *mapping]
+        runs = [json.loads(subprocess.check_output(command)) for _ in range(3)]
+    return {step: statistics.median(run[step] for run in runs) for step in runs[0]}
 
 
 def python_rate(lines):
@@ -43,13 +49,18 @@ def python_rate(lines):
 
 
 def run(report):
+    unit = "a CPU-second"
     lines = list(ford_records(2000))
     peer = ("Python's json.loads alone", python_rate(lines))
-    with tempfile.NamedTemporaryFile() as file:
-        for what, text in [("JSON Lines", "\n".join(lines)), ("an array", f"[{','.join(lines)}]")]:
-            Path(file.name).write_text(text)
-            label = f"{len(text) // len(lines)}-byte Ford records as {what}"
-            report.row(label, rate("ford", file.name), "a CPU-second", peer=peer)
+    as_lines = rates("ford", "\n".join(lines))
+    label = f"{len(lines[0])}-byte Ford records"
+    report.row(f"{label} as JSON Lines", as_lines["parse"], unit, peer=peer)
+    report.row("  as an array", rates("ford", f"[{','.join(lines)}]")["parse"], unit, peer=peer)
+    report.row("  the limit: simdjson alone", as_lines["simdjson"], unit)
+
+    fleet = rates("ford", inputs.rounds(inputs.ford_one_each(10_000), 1).decode())
+    for step in "pack", "unpack":
+        report.row(f"A reading of each of 10,000 vehicles: {step}", fleet[step], unit)
     if drive := report.sample("traces/obd2-gnss-drive.csv"):
-        rows = rate("csv", drive, MAPPINGS / "obd2-gnss-drive.toml")
-        report.row("CSV rows of a real drive", rows, "a CPU-second")
+        rows = rates("csv", drive.read_text(), MAPPINGS / "obd2-gnss-drive.toml")
+        report.row("CSV rows of a real drive", rows["parse"], unit)

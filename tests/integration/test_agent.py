@@ -263,3 +263,13 @@ def test_check_names_the_line_and_the_remedy(tmp_path, source, message):
     config.write_text(f'{head}[[source]]\nname = "s"\n{source}\n')
     error = run("waybill-edge", "check", "--config", config, status=2).stderr
     assert "edge.toml:" in error and message in error
+
+
+@pytest.mark.parametrize(("level", "is_known"), [("WARN", True), ("", True), ("verbose", False)])
+def test_a_log_level_that_is_not_known_is_named(tmp_path, level, is_known):
+    config = tmp_path / "edge.toml"
+    source = '[[source]]\nname = "a"\nformat = "ford"\nfile = "absent"'
+    config.write_text(f'gateway = "g"\n[broker]\nurl = "mqtt://127.0.0.1:1"\n{source}')
+    said = run("waybill-edge", "check", "--config", config, env={"WAYBILL_LOG": level}).stderr
+    assert "there is no file" in said
+    assert (f'WAYBILL_LOG is "{level}"' not in said) == is_known

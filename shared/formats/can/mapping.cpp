@@ -159,10 +159,6 @@ Signal signal_named(const Config& entry) {
              "; other signals go under [extra]");
 }
 
-std::vector<Config> entries_of(const Config& table) {
-  return table ? table.members() : std::vector<Config>();
-}
-
 }  // namespace
 
 Mapping read_mapping(const Config& file, std::span<Message> messages) {
@@ -176,13 +172,13 @@ Mapping read_mapping(const Config& file, std::span<Message> messages) {
     signals.fail("a position needs both latitude and longitude");
   }
   const bool speed_is_gnss = file["gnss_speed"].flag_or(has_position);
-  for (const Config& entry : entries_of(signals)) {
+  for (const Config& entry : signals.members()) {
     const Signal signal = signal_named(entry);
     const bool from_gnss = signal == Signal::speed_kph && speed_is_gnss;
     read_choices(entry, {.signal = signal}, from_gnss ? Supplier::gnss_module : Supplier::mapping,
                  messages, mapping.bindings);
   }
-  const std::vector<Config> extras = entries_of(file["extra"]);
+  const std::vector<Config> extras = file["extra"].members();
   if (extras.size() > max_extras) file["extra"].fail(fmt::format("over {} signals", max_extras));
   for (const Config& entry : extras) {
     if (!is_name(entry.key())) entry.fail("this cannot be the name of a signal");

@@ -1,12 +1,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <unordered_map>
 #include <unordered_set>
 
 #include "shared/formats/csv.hpp"
 #include "shared/formats/mapping/parsers.hpp"
 #include "shared/formats/mapping/reading_builder.hpp"
-#include "shared/formats/mapping/reject_list.hpp"
+#include "shared/formats/reject_list.hpp"
 #include "shared/model/byte_order_mark.hpp"
 #include "shared/model/text.hpp"
 
@@ -179,14 +180,18 @@ class CsvParser final : public Parser {
   /// Finds each path's column. A name spelled just as in the mapping comes first.
   std::optional<Error> bind_columns(const Header& header) {
     columns_.assign(mapping().paths.size(), std::nullopt);
+    std::unordered_multimap<std::string, std::size_t> named;
+    for (std::size_t i = 0; i < header.names.size(); ++i)
+      named.emplace(loosely(header.names[i]), i);
     for (std::size_t slot = 0; slot < columns_.size(); ++slot) {
       const std::string_view wanted = trim(mapping().paths[slot].text);
-      const bool exact = std::ranges::count(header.names, wanted) > 0;
-      for (std::size_t i = 0; i < header.names.size(); ++i) {
-        if (exact ? header.names[i] != wanted : loosely(header.names[i]) != loose_paths_[slot])
-          continue;
+      const auto is_exact = [&](const auto& entry) { return header.names[entry.second] == wanted; };
+      const auto [first, last] = named.equal_range(loose_paths_[slot]);
+      const bool has_exact = std::any_of(first, last, is_exact);
+      for (auto entry = first; entry != last; ++entry) {
+        if (has_exact && !is_exact(*entry)) continue;
         if (columns_[slot]) return Error{"the header has two columns named " + quoted(wanted)};
-        columns_[slot] = i;
+        columns_[slot] = entry->second;
       }
     }
     if (const auto& time = mapping().time) {

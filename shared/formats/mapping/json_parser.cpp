@@ -8,7 +8,7 @@
 #include "shared/formats/mapping/json_splitter.hpp"
 #include "shared/formats/mapping/parsers.hpp"
 #include "shared/formats/mapping/reading_builder.hpp"
-#include "shared/formats/mapping/reject_list.hpp"
+#include "shared/formats/reject_list.hpp"
 #include "shared/model/text.hpp"
 
 namespace waybill::formats {
@@ -67,45 +67,46 @@ class PathFinder {
   dom::element element(std::size_t slot) const { return elements_[slot]; }
 
  private:
-  void visit(const PathNode& node, dom::element element) {
+  [[gnu::always_inline]] void visit(PathNode& node, dom::element element) {
     for (const std::size_t slot : node.slots) {
       values_[slot] = value_of(element);
       elements_[slot] = element;
     }
     if (dom::object object; !node.fields.empty() && element.get(object) == simdjson::SUCCESS) {
-      visit_fields(node.fields, object);
+      visit_fields(node, object);
     }
     if (dom::array array; !node.elements.empty() && element.get(array) == simdjson::SUCCESS) {
-      for (const PathNode& child : node.elements) visit_element(child, array);
+      for (PathNode& child : node.elements) visit_element(child, array);
     }
   }
 
-  /// Keys in another letter case count only for paths that no key matches exactly.
-  void visit_fields(const std::vector<PathNode>& fields, dom::object object) {
-    const std::size_t count = fields.size();
-    std::size_t matched = 0;
-    bool others = false;
-    std::size_t next = 0;  // Keys mostly come in the mapping's order.
+  void visit_fields(PathNode& node, dom::object object) {
+    bool has_other_case = false;
+    std::size_t* likely = &node.likely_first;
     for (const auto [key, value] : object) {
-      std::size_t tries = count;
-      for (; tries > 0; --tries) {
-        const PathNode& field = fields[next];
-        if (++next == count) next = 0;
-        if (field.key != key) continue;
-        visit(field, value);
-        ++matched;
-        break;
-      }
-      others |= tries == 0;
-    }
-    if (!others || matched >= count) return;
-    for (const auto [key, value] : object) {
-      for (const PathNode& field : fields) {
-        if (field.key.size() != key.size() || field.key == key) continue;
-        if (equal_ignoring_case(field.key, key) && !is_filled(field) &&
-            std::ranges::find(fields, key, &PathNode::key) == fields.end()) {
-          visit(field, value);
+      if (node.fields[*likely].key != key) {
+        const auto alike = fields_like(node, key);
+        const auto exact = std::ranges::find(alike, key, &PathNode::key);
+        if (exact == alike.end()) {
+          has_other_case |= !alike.empty();
+          continue;
         }
+        *likely = static_cast<std::size_t>(&*exact - node.fields.data());
+      }
+      PathNode& field = node.fields[*likely];
+      likely = &field.likely_next;
+      visit(field, value);
+    }
+    if (has_other_case) visit_other_case(node, object);
+  }
+
+  /// Keys in another letter case count only for paths that no key matches exactly.
+  void visit_other_case(PathNode& node, dom::object object) {
+    for (const auto [key, value] : object) {
+      const auto alike = fields_like(node, key);
+      if (std::ranges::find(alike, key, &PathNode::key) != alike.end()) continue;
+      for (PathNode& field : alike) {
+        if (!is_filled(field)) visit(field, value);
       }
     }
   }
@@ -116,7 +117,7 @@ class PathFinder {
            std::ranges::any_of(node.fields, filled) || std::ranges::any_of(node.elements, filled);
   }
 
-  void visit_element(const PathNode& node, dom::array array) {
+  void visit_element(PathNode& node, dom::array array) {
     std::size_t index = 0;
     for (const dom::element element : array) {
       dom::element key;

@@ -42,7 +42,18 @@ std::optional<PathNode> take_step(std::string_view& path) {
   return step;
 }
 
+/// An order that is quick to search, in which keys that differ only in letter case are equal.
+constexpr auto key_before = [](std::string_view a, std::string_view b) {
+  if (a.size() != b.size()) return a.size() < b.size();
+  return std::ranges::lexicographical_compare(
+      a, b, [](char x, char y) { return lower_letter(x) < lower_letter(y); });
+};
+
 }  // namespace
+
+std::span<PathNode> fields_like(PathNode& node, std::string_view key) {
+  return std::ranges::equal_range(node.fields, key, key_before, &PathNode::key);
+}
 
 std::optional<Error> add_path(PathNode& root, std::string_view path, std::size_t slot) {
   PathNode* node = &root;
@@ -55,8 +66,9 @@ std::optional<Error> add_path(PathNode& root, std::string_view path, std::size_t
                                   R"(signals[code=odo].value or '"key.with.dots"')"};
     }
     auto& siblings = step->index || step->wanted ? node->elements : node->fields;
-    const auto same = std::ranges::find(siblings, step->spelling, &PathNode::spelling);
-    node = same != siblings.end() ? &*same : &siblings.emplace_back(std::move(*step));
+    const auto alike = std::ranges::equal_range(siblings, step->key, key_before, &PathNode::key);
+    const auto same = std::ranges::find(alike, step->spelling, &PathNode::spelling);
+    node = same != alike.end() ? &*same : &*siblings.insert(same, std::move(*step));
   }
   node->slots.push_back(slot);
   return std::nullopt;

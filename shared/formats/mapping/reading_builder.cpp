@@ -80,7 +80,12 @@ std::optional<Error> ReadingBuilder::build(Tally& tally, std::string_view bytes)
       if (!read) return read.error();
       time = *read;
     }
-    apply(rule, value, reading_at(*time, mapping_.gateway_timed, tally), tally);
+    Reading& reading = reading_at(*time, mapping_.gateway_timed, tally);
+    if (rule.store_usual(value, reading.signals)) {
+      tally.kept = true;
+    } else {
+      apply(rule, value, reading, tally);
+    }
   }
 
   if (!tally.kept) {
@@ -116,7 +121,7 @@ void ReadingBuilder::apply(const ValueRule& rule, const Value& value, Reading& r
   }
 }
 
-Reading& ReadingBuilder::reading_at(Time time, bool gateway_timed, const Tally& tally) {
+inline Reading& ReadingBuilder::reading_at(Time time, bool gateway_timed, const Tally& tally) {
   std::vector<Reading>& readings = out_->records.readings;
   for (std::size_t i = tally.first_reading; i < readings.size(); ++i) {
     if (readings[i].measured_at == time) return readings[i];

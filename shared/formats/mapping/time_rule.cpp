@@ -31,6 +31,9 @@ constexpr DateSpelling date_spellings[] = {
     {true, '.', "%Y.%m.%d "},  {false, '.', "%d.%m.%Y "},  {false, ' ', "%d %b %Y "},
     {false, '-', "%d-%b-%Y "}, {false, 'a', "%b %d, %Y "}, {false, 'a', "%a, %d %b %Y "}};
 
+constexpr const char* clocks_of_24[] = {"%H:%M:%S", "%H:%M", "%H:%M:%S %z", "%H:%M %z"};
+constexpr const char* clocks_of_12[] = {"%I:%M:%S %p", "%I:%M %p"};
+
 std::optional<WrittenTime> read_unambiguous(std::string text) {
   if (const auto as_utc = parse_time(text + 'Z')) {
     return WrittenTime{LocalTime(as_utc->time_since_epoch()), false};
@@ -40,10 +43,14 @@ std::optional<WrittenTime> read_unambiguous(std::string text) {
   if (digits == 8)
     return read_written_time(text.size() == 15 ? "%Y%m%dT%H%M%S" : "%Y%m%dT%H%M%S%z", text);
 
+  // The library takes long to refuse a pattern, so only those that could fit are tried.
+  if (text.find(':') == text.npos) return std::nullopt;
+  const auto clocks = lower_letter(trim(text).back()) == 'm'
+                          ? std::span<const char* const>(clocks_of_12)
+                          : clocks_of_24;
   for (const auto& [year_first, first_mark, date] : date_spellings) {
     if (year_first != (digits == 4) || first_mark != (digits == 0 ? 'a' : text[digits])) continue;
-    for (const char* clock :
-         {"%H:%M:%S", "%H:%M", "%H:%M:%S %z", "%H:%M %z", "%I:%M:%S %p", "%I:%M %p"}) {
+    for (const char* clock : clocks) {
       if (auto written = read_written_time(std::string(date) + clock, text)) return written;
     }
   }

@@ -34,11 +34,10 @@ bool is_code(std::string_view text) {
 
 }  // namespace
 
-bool ValueRule::is_marker(const Value& value) const {
-  if (!missing.empty() && is_among(value, missing)) return true;
-  if (value.kind != Value::Kind::text || keep_text || value.text.size() > 4) return false;
-  if (is_one_of(value.text, {"n/a", "#n/a", "nan", "null"})) return true;
-  return signal && replacements.empty() && is_one_of(value.text, {"na", "none", "-"});
+bool ValueRule::is_usual_marker(std::string_view text) const {
+  if (keep_text || text.size() > 4) return false;
+  if (is_one_of(text, {"n/a", "#n/a", "nan", "null"})) return true;
+  return signal && replacements.empty() && is_one_of(text, {"na", "none", "-"});
 }
 
 std::optional<Error> ValueRule::store(const Value& value, std::span<const Value> values,

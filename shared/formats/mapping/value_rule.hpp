@@ -38,13 +38,28 @@ struct ValueRule {
   }
 
   /// Whether a known value is one that stands for "not available".
-  bool is_marker(const Value& value) const;
+  bool is_marker(const Value& value) const {
+    return (!missing.empty() && is_among(value, missing)) ||
+           (value.kind == Value::Kind::text && is_usual_marker(value.text));
+  }
+
+  /// The short way of `store`, for a catalogue signal in its usual form. If it returns false it has
+  /// changed nothing.
+  bool store_usual(const Value& value, Signals& signals) const {
+    if (!signal || !replacements.empty() || !unit_from.empty() || scaling) return false;
+    if (signal == Signal::ignition) {
+      return value.kind == Value::Kind::boolean && signals.set(*signal, value.number);
+    }
+    if (!value.numeric()) return false;
+    return signals.set(*signal, fixed_unit ? (*fixed_unit)(value.number) : value.number);
+  }
 
   /// Puts `value`, which is known, into the reading; or says why it is unusable.
   std::optional<Error> store(const Value& value, std::span<const Value> values, DecimalMark decimal,
                              Reading& reading) const;
 
  private:
+  bool is_usual_marker(std::string_view text) const;
   std::optional<Error> store_as_is(const Value& value, std::span<const Value> values,
                                    DecimalMark decimal, Reading& reading) const;
   std::optional<Error> store_extra(const Value& value, DecimalMark decimal, Reading& reading) const;

@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "shared/formats/mapping/json_splitter.hpp"
-#include "shared/formats/mapping/reject_list.hpp"
+#include "shared/formats/reject_list.hpp"
 #include "shared/model/text.hpp"
 #include "shared/model/transit_fields.hpp"
 

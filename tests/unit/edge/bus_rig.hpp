@@ -6,8 +6,8 @@
 #include <functional>
 #include <stdexcept>
 
+#include "edge/sampling/fusion.hpp"
 #include "edge/sources/can.hpp"
-#include "edge/sources/fusion.hpp"
 #include "shared/runtime/system.hpp"
 
 namespace waybill::test {

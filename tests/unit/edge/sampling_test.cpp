@@ -2,7 +2,7 @@
 #include <catch2/catch.hpp>
 #include <functional>
 
-#include "edge/sources/fusion.hpp"
+#include "edge/sampling/fusion.hpp"
 
 namespace waybill::edge {
 namespace {

@@ -1,6 +1,6 @@
 #include <rapidcheck.h>
 
-#include "shared/formats/mapping/reject_list.hpp"
+#include "shared/formats/reject_list.hpp"
 #include "shared/model/text.hpp"
 #include "tests/unit/shared/mapped.hpp"
 
@@ -130,6 +130,21 @@ TEST_CASE("numbers as strings and keys in another case give the clean result", "
       as<std::string>(), R"("speedMph":" 62 ")", R"("SPEEDMPH":62)", R"("speedMph":"62,0")",
       R"("speedMph":"62 mph")", R"("speedMph":62,"SpeedMph":1)", R"("SpeedMph":1,"speedMph":62)");
   CHECK(only_reading(shipped("ford", ford(fields))) == only_reading(shipped("ford", ford())));
+}
+
+TEST_CASE("keys give the same reading in any order, whatever order came before", "[mapping]") {
+  std::array<std::string, 5> keys{R"("B":0,)", R"("a":1,)", R"("b":2,)", R"("other":9,)",
+                                  R"("CC":3,)"};
+  std::ranges::sort(keys);
+  std::string lines;
+  do {
+    lines += "{" + keys[0] + keys[1] + keys[2] + keys[3] + keys[4] + R"("t":1798797600})" + "\n";
+  } while (std::ranges::next_permutation(keys).found);
+  const Parsed parsed = mapped("time = 't'\nextra = { a = 'a', b = 'b', c = 'cc' }", lines);
+  REQUIRE(parsed.records.readings.size() == 120);
+  for (const Reading& reading : parsed.records.readings) {
+    REQUIRE(reading.extra == std::vector<Extra>{{"a", 1.0}, {"b", 2.0}, {"c", 3.0}});
+  }
 }
 
 TEST_CASE("times with one meaning need no format", "[mapping]") {

@@ -4,6 +4,8 @@
 
 #include <catch2/catch.hpp>
 
+#include "shared/formats/reject_list.hpp"
+
 namespace waybill::formats {
 namespace {
 
@@ -95,6 +97,15 @@ TEST_CASE("a damaged sentence is a reject that says why, and costs no other", "[
   CHECK_THAT(records.rejects[1].reason, Contains("not an NMEA sentence"));
   CHECK_THAT(records.rejects[2].reason, Contains("field 9"));
   CHECK_THAT(records.rejects[3].reason, Contains("no checksum"));
+}
+
+TEST_CASE("a flood of noise is gathered into one reject, and the fix after it is read", "[nmea]") {
+  std::string noise;
+  for (std::size_t i = 0; i < RejectList::max_separate + 3; ++i) noise += "x\n";
+  const Records records = parse(noise + rmc("120000", "010126"));
+  CHECK(records.readings.size() == 1);
+  REQUIRE(records.rejects.size() == RejectList::max_separate + 1);
+  CHECK(records.rejects.back().payload == "x\nx\nx");
 }
 
 TEST_CASE("gpsd's reports of one time make one reading", "[nmea]") {

@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "shared/model/transit_fields.hpp"
+#include "shared/wire/columns.hpp"
 #include "shared/wire/mqtt_topics.hpp"
 #include "shared/wire/parcel.hpp"
 #include "shared/wire/telemetry.hpp"
@@ -182,7 +183,8 @@ TEST_CASE("damaged transit bytes give an error or sound records", "[wire]") {
     const auto plain = decode_transit(damage(encode_transit("ovapi", records).at(0)));
     if (plain) RC_ASSERT(!transit::check_all(plain->records));
     Records back;
-    const auto error = get_transit_columns(damage(*put_transit_columns(records)), back);
+    const auto error =
+        get_transit_columns(damage(*put_transit_columns(records)), max_parcel_records, back);
     if (!error) RC_ASSERT(!transit::check_all(back));
   }));
 }
@@ -212,6 +214,36 @@ TEST_CASE("a parcel that is newer, or misnumbered, is refused with the reason", 
   CHECK_THAT(unpack(parcel).error().message, Catch::Contains("numbers"));
   parcel.version = parcel_version + 1;
   CHECK_THAT(unpack(parcel).error().message, Catch::Contains("version 2"));
+}
+
+TEST_CASE("a column comes back whatever its changes have in common", "[wire]") {
+  REQUIRE(rc::check([](std::uint64_t unit, const std::vector<std::int16_t>& multiples) {
+    const Trend trend = *rc::gen::element(Trend::level, Trend::steady);
+    unit <<= between(0, 63);
+    std::vector<std::int64_t> values;
+    values.reserve(multiples.size());
+    for (const std::int16_t each : multiples)
+      values.push_back(static_cast<std::int64_t>(each * unit));
+    ColumnWriter out;
+    out.put_column(values, trend);
+    std::vector<std::int64_t> back(values.size());
+    ColumnReader(out.bytes()).get_column(back, trend);
+    RC_ASSERT(back == values);
+  }));
+}
+
+TEST_CASE("the most readings that a parcel may hold can be very few bytes", "[wire]") {
+  Batch batch{.source = "ford", .format = "ford"};
+  for (RecordNumber number = 1; number <= max_parcel_records; ++number) {
+    batch.records.readings.push_back({.vehicle_id = "A", .stamp = {number}});
+  }
+  Parcel parcel = *pack(RunId{9}, batch);
+  CHECK(parcel.body.size() < 200);
+  CHECK(unpack(parcel)->records.size() == max_parcel_records);
+  parcel.count = 1;
+  CHECK_THAT(unpack(parcel).error().message, Catch::Contains("numbers"));
+  parcel.count = max_parcel_records + 1;
+  CHECK_THAT(unpack(parcel).error().message, Catch::Contains("too many"));
 }
 
 TEST_CASE("raw copies can be dropped from a parcel without touching its records", "[wire]") {

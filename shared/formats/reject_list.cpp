@@ -1,20 +1,24 @@
-#include "shared/formats/mapping/reject_list.hpp"
+#include "shared/formats/reject_list.hpp"
 
 namespace waybill::formats {
 
 void RejectList::add(std::string reason, std::string where, std::string_view bytes) {
   std::vector<Reject>& rejects = out_.records.rejects;
-  if (!gathering_) {
-    gathering_ = full();
-    if (gathering_) reason = "this and all later unusable records of the payload; first: " + reason;
+  if (!gathered_) {
+    if (full()) {
+      gathered_ = rejects.size();
+      reason = "this and all later unusable records of the payload; first: " + reason;
+    }
     rejects.push_back({.reason = std::move(reason),
                        .where = std::move(where),
                        .payload = std::string(header_),
                        .vehicle_id = std::string(context_.vehicle_id)});
-  } else if (!rejects.back().payload.ends_with('\n')) {
-    rejects.back().payload += '\n';
+    rejects.back().payload += bytes;
+  } else {
+    std::string& payload = rejects[*gathered_].payload;
+    if (!payload.ends_with('\n')) payload += '\n';
+    payload += bytes;
   }
-  rejects.back().payload += bytes;
   ++count_;
   bytes_ += header_.size() + bytes.size();
 }

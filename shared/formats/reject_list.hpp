@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -30,7 +31,7 @@ class RejectList {
   std::string_view header_;
   std::size_t count_ = 0;
   std::size_t bytes_ = 0;
-  bool gathering_ = false;
+  std::optional<std::size_t> gathered_;  ///< The place of the reject that takes all the rest.
 };
 
 }  // namespace waybill::formats
