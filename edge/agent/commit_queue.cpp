@@ -19,8 +19,9 @@ void CommitQueue::add(Origin origin, Batch batch) {
   if (batch.records.empty() && batch.raw_copies.empty()) return;
   Queue& into = queue(origin);
   into.weight += weight_of(batch);
-  const auto same_source = std::ranges::find(into.batches, batch.source, &Batch::source);
-  if (same_source == into.batches.end()) {
+  const auto same_source =
+      std::ranges::find(into.batches.rbegin(), into.batches.rend(), batch.source, &Batch::source);
+  if (same_source == into.batches.rend() || needs_own_time(batch)) {
     into.batches.push_back(std::move(batch));
   } else {
     same_source->append(std::move(batch));

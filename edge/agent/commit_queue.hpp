@@ -33,7 +33,7 @@ class CommitQueue {
 
  private:
   struct Queue {
-    std::vector<Batch> batches;  ///< One for each source.
+    std::vector<Batch> batches;  ///< One for each source, and each that `needs_own_time`.
     Bookmarks bookmarks;
     std::vector<std::pair<Outcome, std::function<void(const Outcome&)>>> waiting;
     std::uint64_t weight = 0;

@@ -229,7 +229,9 @@ std::optional<Buffer::Refusal> Buffer::append(std::span<Batch> batches, Retentio
   const auto store_all = [&] {
     // An empty buffer takes anything, so that no payload is refused for ever.
     const bool was_empty = totals().parcels == 0;
-    for (Batch& batch : batches) store(batch, retention, now);
+    for (Batch& batch : batches) {
+      store(batch, retention, needs_own_time(batch) ? next_own_time() : now);
+    }
     for (const auto& [source, mark] : bookmarks) {
       progress_.unsaved_notes["bookmark of " + source] = mark;
     }
@@ -258,6 +260,12 @@ std::optional<Buffer::Refusal> Buffer::append(std::span<Batch> batches, Retentio
   return Refusal{for_room, failure->what()};
 }
 
+Time Buffer::next_own_time() {
+  const Time now = std::max<Time>(clock_.now(), Time(1s));
+  const bool was_set_back = now < last_own_time_ - 1s;
+  return last_own_time_ = was_set_back ? now : std::max(now, last_own_time_ + 1ms);
+}
+
 void Buffer::store(Batch& batch, Retention retention, Time now) {
   Run& run = open_run(batch.source);
   const Label like{.run = run.state.run,
@@ -269,10 +277,10 @@ void Buffer::store(Batch& batch, Retention retention, Time now) {
   batch.records.for_each([&](auto& record) { record.stamp = {++run.state.accepted, now}; });
   for (RawCopy& copy : batch.raw_copies) copy.accepted_at = now;
 
-  // The more of a stream's small parcels fit in a page, the fewer pages are written to flash.
   const bool is_stream = retention == Retention::evictable;
   Packed packed = pack_all(batch, like, is_stream ? effort_for(batch, 0s) : wire::Effort::fast);
   for (StoredParcel& parcel : packed.parcels) {
+    if (is_stream && join_newest(run, parcel)) continue;
     parcel.label.position = progress_.next_position++;
     tables_->put(parcel.label, parcel.body);
     run.hold(parcel.label);

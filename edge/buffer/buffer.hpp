@@ -17,6 +17,12 @@ using Chance = std::function<std::uint64_t()>;
 /// Where each source has got to in its input, by name.
 using Bookmarks = std::map<std::string, std::string>;
 
+/// Whether a batch must be stamped later than the last such one. Line statuses have no time of
+/// their own, so only `accepted_at` tells one report of them from the next.
+inline bool needs_own_time(const Batch& batch) {
+  return !batch.records.line_statuses.empty();
+}
+
 /// What a receipt for a shipment settles.
 struct Cover {
   Position through = 0;
@@ -121,6 +127,7 @@ class Buffer {
   Run& open_run(const std::string& source);
   std::string note(const std::string& key) const;
   void learn_offset();
+  Time next_own_time();
   void store(Batch& batch, Retention retention, Time now);
   void scan(Position after, const Tables::Visit& visit);
   std::optional<StoredParcel> read(const Label& label);
@@ -130,6 +137,7 @@ class Buffer {
   bool fits();
   bool make_room(const std::set<std::string>& sources);
   bool merge_loose(RunId id);
+  bool join_newest(Run& run, const StoredParcel& parcel);
   std::optional<Label> find_evictable(const std::string& source, Position& after, bool raw_only);
   bool evict_raw_copies(const std::string& source);
   bool evict_oldest(const std::string& source);
@@ -150,6 +158,8 @@ class Buffer {
   /// The runs that the open transaction has changed, as they were before it.
   std::optional<std::map<RunId, std::optional<Run>>> undo_;
   Position released_through_ = 0;
+  Position sealed_through_ = 0;  ///< The uplink may have seen these, so nothing joins them.
+  Time last_own_time_{};
 
   std::uint64_t data_quota_ = 0;
   std::optional<std::uint64_t> free_disk_;

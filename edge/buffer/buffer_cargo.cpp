@@ -36,6 +36,7 @@ Cargo Buffer::cargo(std::uint64_t budget) {
     load(cargo, labels);
   });
   if (failure) cargo = {};
+  sealed_through_ = std::max(sealed_through_, cargo.cover.through);
   write_manifest(cargo);
   return cargo;
 }
@@ -153,7 +154,7 @@ Position Buffer::read_newest(Position after, const std::function<void(const Batc
       return true;
     });
   });
-  return progress_.next_position - 1;
+  return sealed_through_ = progress_.next_position - 1;
 }
 
 }  // namespace waybill::edge

@@ -1,5 +1,6 @@
 // How the buffer keeps within its quota: merging first, then eviction.
 #include <algorithm>
+#include <array>
 
 #include "edge/buffer/buffer.hpp"
 #include "edge/buffer/packing.hpp"
@@ -82,6 +83,34 @@ bool Buffer::merge_loose(RunId id) {
   tables_->put(parcel.label, parcel.body);
   run.hold(parcel.label);
   if (complete) run.settle(parcel.label);
+  return true;
+}
+
+/// Stores a parcel as part of the buffer's newest, if that is the run's and both fit in a page. A
+/// commit then writes that one page, where a new row every second would keep splitting pages.
+bool Buffer::join_newest(Run& run, const StoredParcel& parcel) {
+  const Position at = progress_.next_position - 1;
+  const auto passed = progress_.evicted_through.find(run.state.source);
+  if (run.newest != at || at <= sealed_through_ ||
+      (passed != progress_.evicted_through.end() && at <= passed->second.first)) {
+    return false;
+  }
+  std::optional<Label> newest;
+  scan(at - 1, [&](const Label& label) {
+    newest = label;
+    return false;
+  });
+  if (!newest || newest->bytes + parcel.label.bytes > Tables::page_bytes ||
+      !can_merge(*newest, parcel.label, newest->weight)) {
+    return false;
+  }
+  std::optional<StoredParcel> earlier = read(*newest);
+  if (!earlier) return false;
+  const auto joined = merge(std::array{std::move(*earlier), parcel}, run, Times::as_stamped);
+  if (!joined || joined->size() != 1) return false;
+  run.let_go(*newest);
+  tables_->put(joined->front().label, joined->front().body);
+  run.hold(joined->front().label);
   return true;
 }
 

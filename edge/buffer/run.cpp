@@ -101,7 +101,8 @@ void Run::lose_the_missing() {
 Time Run::true_time(Time stamp) const {
   if (!counts_from_boot(stamp)) return stamp;
   if (!clock_offset || stamp == Time{}) return Time{};
-  return std::chrono::floor<std::chrono::seconds>(stamp + *clock_offset);
+  // It moves by whole seconds, so that whole ones stay whole and none becomes equal to another.
+  return stamp + std::chrono::floor<std::chrono::seconds>(*clock_offset);
 }
 
 }  // namespace waybill::edge

@@ -34,7 +34,7 @@ def bare_commits(count=2000):
 
 
 def json_with_zstd(lines, lines_each):
-    """Bytes a line, in messages of that many at the library's best usual level, with no envelope."""
+    """Bytes a line, in messages of that many, at level 19 and with no envelope."""
     compress = ctypes.CDLL("libzstd.so.1").ZSTD_compress
     size = ctypes.c_size_t
     compress.argtypes = ctypes.c_char_p, size, ctypes.c_char_p, size, ctypes.c_int

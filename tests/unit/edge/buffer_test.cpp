@@ -209,6 +209,42 @@ TEST_CASE("one-second commits are merged during an outage, and before anything i
   CHECK(rig.cloud.readings.size() == 400);
 }
 
+TEST_CASE("a stream's commits join one parcel, until that has been shipped or shown", "[buffer]") {
+  Rig rig;
+  const auto commit_three = [&] {
+    for (int i = 0; i < 3; ++i) REQUIRE(rig.append(rig.batch(1), Retention::evictable));
+  };
+  commit_three();
+  CHECK(rig.buffer->totals().parcels == 1);
+  const Cargo cargo = rig.buffer->cargo(64 << 10);
+  commit_three();
+  const Position shown = rig.buffer->read_newest(0, [](const Batch&) {});
+  commit_three();
+  std::size_t news = 0;
+  rig.buffer->read_newest(shown, [&](const Batch& batch) { news += batch.records.size(); });
+  CHECK(news == 3);
+
+  rig.cloud.take(wire::encode(cargo.shipment));
+  rig.buffer->release(cargo.cover);
+  commit_three();
+  rig.restart();
+  CHECK(rig.buffer->totals().records == 9);
+  rig.drain();
+  CHECK(rig.cloud.readings.size() == 12);
+  CHECK(rig.cloud.repeats == 0);
+}
+
+TEST_CASE("reports of line statuses within one second are told apart by their times", "[buffer]") {
+  Rig rig;
+  Batch report{.source = "tfl", .format = "tfl-status"};
+  report.records.line_statuses.push_back({"victoria"});
+  std::array reports{report, report};
+  REQUIRE_FALSE(rig.buffer->append(reports, Retention::evictable));
+  const auto stored = wire::unpack(rig.buffer->cargo(64 << 10).shipment.parcels.at(0));
+  const std::vector<LineStatus>& statuses = stored->records.line_statuses;
+  CHECK(statuses.at(1).stamp.accepted_at - statuses.at(0).stamp.accepted_at == 1ms);
+}
+
 TEST_CASE("a late receipt frees nothing that was merged with unsent data", "[buffer]") {
   Rig rig;
   for (int i = 0; i < 3; ++i) REQUIRE(rig.append(rig.batch(1)));
