@@ -58,8 +58,10 @@ class Load : public Stage {
     auto telemetry = wire::decode_telemetry(message.value);
     if (!telemetry) return telemetry.error();
     // Unpack has seen to this, but the topic is open to others.
-    for (const Reading& reading : telemetry->readings) {
-      if (auto error = check_measured_at(reading.measured_at, provenance.received_at)) return error;
+    for (std::size_t i = 0; i < telemetry->readings.size(); ++i) {
+      const Time received_at = provenance.received_at + telemetry->received_after(i);
+      if (auto error = check_measured_at(telemetry->readings[i].measured_at, received_at))
+        return error;
     }
     // Kafka may have outlived an earlier database, which has alerted about these already.
     const bool is_repeat = provenance.pass == Pass::first && message.timestamp < made_at(db);

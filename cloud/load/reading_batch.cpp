@@ -49,7 +49,10 @@ void ReadingBatch::add(wire::Telemetry telemetry, Time received_at) {
   if (is_new) tracks_.push_back({.vehicle_id = vehicle_id, .source = std::move(telemetry.source)});
   auto& readings = tracks_[entry->second].appended;
   if (is_new) readings.reserve(telemetry.readings.size());
-  for (Reading& reading : telemetry.readings) readings.push_back({std::move(reading), received_at});
+  for (std::size_t i = 0; i < telemetry.readings.size(); ++i) {
+    readings.push_back(
+        {std::move(telemetry.readings[i]), received_at + telemetry.received_after(i)});
+  }
   size_ += telemetry.readings.size();
 }
 

@@ -83,6 +83,24 @@ void move_newest(pg::Connection& db, std::span<TrackChange> tracks) {
   for (const pg::Row row : rows) track_of(tracks, row[0]).previous_newest = row[1].optional_time();
 }
 
+void append(pg::Connection& db, std::span<const TrackChange> tracks) {
+  constexpr std::size_t piece_bytes = std::size_t{128} << 10;
+  pg::CopyRows rows;
+  std::size_t next = 0;
+  db.copy("readings " + columns(), [&] {
+    rows.clear();
+    while (!tracks.empty() && rows.bytes().size() < piece_bytes) {
+      if (const TrackChange& track = tracks.front(); next < track.appended.size()) {
+        add_row(rows, track.track, track.appended[next++]);
+      } else {
+        tracks = tracks.subspan(1);
+        next = 0;
+      }
+    }
+    return rows.bytes();
+  });
+}
+
 /// `winner` and `other` are the stored row `r` and the new one, `excluded`.
 std::string merge_sql(std::string_view winner, std::string_view other) {
   const std::string merged =
@@ -177,20 +195,19 @@ std::size_t ReadingStore::store(pg::Connection& db, std::vector<TrackChange>& tr
   move_newest(db, tracks);
 
   // What is newer than all of its track cannot be a repeat, and goes straight in.
-  pg::CopyRows fresh;
   pg::CopyRows late;
   std::size_t appended = 0;
   for (TrackChange& track : tracks) {
     auto& readings = track.appended;
     const auto first_fresh = std::ranges::upper_bound(
         readings, track.previous_newest.value_or(Time::min()), {}, &Reading::measured_at);
-    for (auto reading = readings.begin(); reading != readings.end(); ++reading) {
-      add_row(reading < first_fresh ? late : fresh, track.track, *reading);
+    for (auto reading = readings.begin(); reading != first_fresh; ++reading) {
+      add_row(late, track.track, *reading);
     }
     readings.erase(readings.begin(), first_fresh);
     appended += readings.size();
   }
-  db.copy("readings " + columns(), fresh);
+  append(db, tracks);
   return appended + merge(db, late, tracks, pass);
 }
 

@@ -26,7 +26,9 @@ void Republisher::correct(const Batch& batch, const Provenance& provenance,
 
 void Republisher::repeat(const Batch& batch, const Provenance& provenance,
                          const std::vector<std::string>& mended, Time corrected_at) {
-  publish_records(batch, provenance, publish_);
+  Dispatch dispatch(publish_);
+  dispatch.add(batch, provenance);
+  dispatch.flush();
   current_.mended.insert(current_.mended.end(), mended.begin(), mended.end());
   current_.mended_at.resize(current_.mended.size(), corrected_at);
   corrected_records_ += batch.records.size() + mended.size();

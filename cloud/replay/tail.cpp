@@ -70,9 +70,16 @@ std::optional<Error> print(const kafka::Message& message, const Arguments& argum
   if (topic == topics::telemetry) {
     auto telemetry = wire::decode_telemetry(message.value);
     if (!telemetry) return telemetry.error();
-    Batch batch{.source = telemetry->source,
-                .records = {.readings = std::move(telemetry->readings)}};
-    print_batch(batch, {*provenance}, arguments);
+    const std::size_t count = telemetry->readings.size();
+    for (std::size_t i = 0; i < count;) {
+      const Duration after = telemetry->received_after(i);
+      Batch batch{.source = telemetry->source};
+      while (i < count && telemetry->received_after(i) == after) {
+        batch.records.readings.push_back(std::move(telemetry->readings[i++]));
+      }
+      const Provenance came{provenance->gateway, provenance->received_at + after, provenance->pass};
+      print_batch(batch, {came}, arguments);
+    }
   } else if (topic == topics::transit) {
     auto transit = wire::decode_transit(message.value);
     if (!transit) return transit.error();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <thread>
 
 #include "cloud/load/dead_letter_store.hpp"
 #include "cloud/stages/offsets.hpp"
@@ -21,6 +22,8 @@ using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
 constexpr Duration idle_wait = 200ms;
+/// A turn costs Postgres and Kafka a millisecond or two, however little it holds.
+constexpr Duration least_turn_period = 25ms;
 constexpr Duration last_wait = 300ms;
 constexpr Duration longest_finish = 2s;
 constexpr Duration tick_period = 1s;
@@ -63,6 +66,7 @@ class Worker {
 
   /// Waits a little for messages, and does what is due. Returns whether it took a turn.
   bool step() {
+    std::this_thread::sleep_until(rested_at_);
     gather(idle_wait);
     const auto now = Clock::now();
     const bool turn_is_due = !waiting_.empty() && (is_full() || now >= turn_due_ || is_awaited());
@@ -130,6 +134,7 @@ class Worker {
 
   void take_turn() {
     const auto start = Clock::now();
+    if (!is_full()) rested_at_ = start + least_turn_period;
     if (attempt(waiting_)) isolate(waiting_);
     metrics_.turns.observe(std::chrono::duration<double>(Clock::now() - start).count());
     const Time oldest =
@@ -208,6 +213,7 @@ class Worker {
   std::vector<kafka::Message> waiting_;
   std::size_t waiting_bytes_ = 0;
   Clock::time_point turn_due_;
+  Clock::time_point rested_at_;
   Clock::time_point tick_due_;
   Clock::time_point last_member_ = Clock::now();
 };

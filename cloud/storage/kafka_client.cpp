@@ -20,6 +20,8 @@ constexpr Setting defaults[] = {
     {"queue.buffering.max.kbytes", "131072"},
     {"queue.buffering.max.messages", "500000"},
     {"batch.num.messages", "100000"},
+    // Only one batch of a partition is in flight, and the client spins while a full one waits.
+    {"batch.size", "8388608"},
     // The least that brokers allow by default. It is how long a killed worker's partitions wait.
     {"session.timeout.ms", "6000"},
     {"heartbeat.interval.ms", "500"},

@@ -1,10 +1,10 @@
 #include "cloud/storage/postgres.hpp"
 
 #include <libpq-fe.h>
-#include <poll.h>
 
 #include <array>
 #include <charconv>
+#include <utility>
 
 #include "shared/model/text.hpp"
 #include "shared/runtime/config_error.hpp"
@@ -145,10 +145,6 @@ std::string_view Rows::column_name(int column) const {
   return PQfname(result_.get(), column);
 }
 
-Type Rows::column_type(int column) const {
-  return static_cast<Type>(PQftype(result_.get(), column));
-}
-
 Connection::Connection(const std::string& url) : connection_(connect(url), PQfinish) {
   if (is_broken()) fail(connection_.get());
   PQsetNoticeProcessor(
@@ -181,48 +177,36 @@ void Connection::script(const std::string& sql) {
 }
 
 void Connection::copy(const std::string& target, const CopyRows& rows) {
+  std::string_view bytes = rows.bytes();
+  copy(target, [&] { return std::exchange(bytes, {}); });
+}
+
+void Connection::copy(const std::string& target,
+                      const std::function<std::string_view()>& next_rows) {
   using namespace std::string_view_literals;
   constexpr auto header = "PGCOPY\n\377\r\n\0\0\0\0\0\0\0\0\0"sv;
   constexpr auto trailer = "\377\377"sv;
   constexpr std::size_t piece_bytes = std::size_t{256} << 10;
 
-  if (rows.empty()) return;
   PGconn* connection = connection_.get();
-  script("COPY " + target + " FROM STDIN (FORMAT binary)");
-  for (const std::string_view part : {header, rows.bytes(), trailer}) {
-    for (std::size_t at = 0; at < part.size(); at += piece_bytes) {
-      const std::string_view piece = part.substr(at, piece_bytes);
+  const auto send = [&](std::string_view bytes) {
+    for (std::size_t at = 0; at < bytes.size(); at += piece_bytes) {
+      const std::string_view piece = bytes.substr(at, piece_bytes);
       if (PQputCopyData(connection, piece.data(), static_cast<int>(piece.size())) != 1) {
         fail(connection);
       }
     }
-  }
+  };
+  std::string_view rows = next_rows();
+  if (rows.empty()) return;
+  script("COPY " + target + " FROM STDIN (FORMAT binary)");
+  send(header);
+  for (; !rows.empty(); rows = next_rows()) send(rows);
+  send(trailer);
   if (PQputCopyEnd(connection, nullptr) != 1) fail(connection);
   PGresult* outcome = PQgetResult(connection);
   PQclear(PQgetResult(connection));  // The null that ends every command's results.
   checked(connection, outcome);
-}
-
-void Connection::listen(const std::string& channel) {
-  const Allocation name(PQescapeIdentifier(connection_.get(), channel.data(), channel.size()),
-                        PQfreemem);
-  if (!name) fail(connection_.get());
-  script(std::string("LISTEN ") + static_cast<const char*>(name.get()));
-}
-
-std::vector<Notification> Connection::notifications(Duration wait) {
-  std::vector<Notification> found;
-  const auto collect = [&] {
-    if (PQconsumeInput(connection_.get()) != 1) fail(connection_.get());
-    while (PGnotify* notification = PQnotifies(connection_.get())) {
-      const Allocation owner(notification, PQfreemem);
-      found.push_back({notification->relname, notification->extra});
-    }
-  };
-  collect();
-  pollfd readable{.fd = socket(), .events = POLLIN};
-  if (found.empty() && ::poll(&readable, 1, static_cast<int>(wait.count())) > 0) collect();
-  return found;
 }
 
 int Connection::socket() const {

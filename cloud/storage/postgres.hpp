@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <stdexcept>
 
@@ -82,15 +83,9 @@ class Rows {
   std::size_t affected() const;
   int columns() const;
   std::string_view column_name(int column) const;
-  Type column_type(int column) const;  ///< May be a type that `Type` does not name.
 
  private:
   std::unique_ptr<pg_result, void (*)(pg_result*)> result_;
-};
-
-struct Notification {
-  std::string channel;
-  std::string payload;
 };
 
 /// A blocking connection, in UTC, for one thread at a time. Everything throws `Error`. It never
@@ -105,10 +100,8 @@ class Connection {
   void script(const std::string& sql);
   /// Binary COPY into `target`, such as `stops (id, name)`. Does nothing for no rows.
   void copy(const std::string& target, const CopyRows& rows);
-
-  void listen(const std::string& channel);
-  /// What has come, after waiting up to `wait` for the first.
-  std::vector<Notification> notifications(Duration wait);
+  /// The same for rows that are made as the server stores them: it asks until there are none.
+  void copy(const std::string& target, const std::function<std::string_view()>& next_rows);
 
   int socket() const;
   bool is_broken() const;

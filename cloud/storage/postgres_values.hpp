@@ -75,6 +75,7 @@ class CopyRows : public Values {
   Values& row(std::size_t columns) { return put(static_cast<std::int16_t>(columns)), *this; }
   bool empty() const { return bytes_.empty(); }
   std::string_view bytes() const { return bytes_; }
+  void clear() { bytes_.clear(); }
 };
 
 /// An array parameter. Several of them carry many rows in one statement:

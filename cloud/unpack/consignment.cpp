@@ -21,9 +21,12 @@ void unpack_all(std::span<const Consignment> consignments, const EnrolmentHistor
   }
   Ledger ledger = lock_runs(db, runs);
   const Publish publish = [&](const kafka::Outgoing& record) { producer.send(record); };
+  Dispatch dispatch(publish);
   for (const auto& [provenance, shipment, bytes] : consignments) {
-    unpack_shipment(shipment, {provenance, enrolments.at(provenance), publish, tally}, ledger);
+    unpack_shipment(shipment, {provenance, enrolments.at(provenance), publish, tally}, dispatch,
+                    ledger);
   }
+  dispatch.flush();
   producer.flush();
   save_runs(db, ledger);
 }

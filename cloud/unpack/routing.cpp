@@ -5,15 +5,11 @@
 #include "shared/model/record_json.hpp"
 #include "shared/wire/dead_letter.hpp"
 #include "shared/wire/parcel.hpp"
-#include "shared/wire/telemetry.hpp"
-#include "shared/wire/transit.hpp"
 
 namespace waybill::cloud {
 namespace {
 
 using wire::DeadLetter;
-
-constexpr std::size_t telemetry_message_bytes = std::size_t{256} << 10;
 
 void publish_letter(const DeadLetter& letter, const Passage& passage) {
   passage.publish({topics::dlq, passage.provenance.gateway, wire::encode(letter),
@@ -86,31 +82,6 @@ class Screen {
   Admission admission_;
 };
 
-std::size_t rough_size(const Reading& reading) {
-  std::size_t bytes = sizeof(Signals);
-  for (const Extra& extra : reading.extra) {
-    const auto* text = std::get_if<std::string>(&extra.value);
-    bytes += sizeof(Extra) + extra.name.size() + (text != nullptr ? text->size() : 0);
-  }
-  return bytes;
-}
-
-/// One message for each stretch of one vehicle's readings.
-void publish_readings(const Batch& batch, const kafka::Headers& headers, const Publish& publish) {
-  for (std::span<const Reading> rest = batch.records.readings; !rest.empty();) {
-    const std::string& vehicle = rest.front().vehicle_id;
-    std::size_t count = 0;
-    std::size_t bytes = 0;
-    while (count < rest.size() && rest[count].vehicle_id == vehicle &&
-           bytes < telemetry_message_bytes) {
-      bytes += rough_size(rest[count++]);
-    }
-    publish({topics::telemetry, vehicle, wire::encode_telemetry(batch.source, rest.first(count)),
-             headers});
-    rest = rest.subspan(count);
-  }
-}
-
 Result<Batch> open_parcel(const wire::Parcel& parcel, const Passage& passage) {
   if (auto refusal = check_gateway(passage.enrolment, passage.provenance)) return *refusal;
   return wire::unpack(parcel, wire::RawCopies::skip);
@@ -125,20 +96,8 @@ void screen(Batch& batch, RunId run, const Passage& passage) {
   passage.tally.published += batch.records.size();
 }
 
-void publish_records(const Batch& batch, const Provenance& provenance, const Publish& publish) {
-  const kafka::Headers headers = to_headers(provenance);
-  publish_readings(batch, headers, publish);
-  for (const std::string& message : wire::encode_transit(batch.source, batch.records)) {
-    publish({topics::transit, batch.source, message, headers});
-  }
-}
-
-void route(Batch batch, RunId run, const Passage& passage) {
-  screen(batch, run, passage);
-  publish_records(batch, passage.provenance, passage.publish);
-}
-
-void unpack_shipment(const wire::Shipment& shipment, const Passage& passage, Ledger& ledger) {
+void unpack_shipment(const wire::Shipment& shipment, const Passage& passage, Dispatch& dispatch,
+                     Ledger& ledger) {
   const auto& [gateway, received_at, pass] = passage.provenance;
   for (const wire::RunState& state : shipment.manifest) {
     RunLedger& run = ledger[{gateway, state.run}];
@@ -151,7 +110,8 @@ void unpack_shipment(const wire::Shipment& shipment, const Passage& passage, Led
     if (auto batch = open_parcel(parcel, passage)) {
       batch->records.for_each(
           [&](const auto& record) { records.include(record.stamp.accepted_at); });
-      route(std::move(*batch), parcel.run, passage);
+      screen(*batch, parcel.run, passage);
+      dispatch.add(std::move(*batch), passage.provenance);
     } else {
       publish_letter({.kind = DeadLetter::Kind::parcel,
                       .run = parcel.run,

@@ -1,14 +1,11 @@
 #pragma once
 
-#include <functional>
-
 #include "cloud/ledger/ledger.hpp"
 #include "cloud/unpack/admission.hpp"
+#include "cloud/unpack/dispatch.hpp"
 
 // What unpack decides, apart from any server: the stage and a replay both call this.
 namespace waybill::cloud {
-
-using Publish = std::function<void(const kafka::Outgoing&)>;
 
 /// Counts of records.
 struct Tally {
@@ -18,7 +15,7 @@ struct Tally {
   std::uint64_t duplicates = 0;  ///< Of all those, the ones that the ledger had already.
 };
 
-/// Who sent something, what they may send, and where it goes.
+/// Who sent something, what they may send, and where their dead letters go.
 struct Passage {
   const Provenance& provenance;
   const Enrolment& enrolment;
@@ -30,14 +27,10 @@ struct Passage {
 /// Precondition: `check_gateway` passed.
 void screen(Batch& batch, RunId run, const Passage& passage);
 
-/// Publishes each record of a screened batch on its topic.
-void publish_records(const Batch& batch, const Provenance& provenance, const Publish& publish);
-
-/// Does both.
-void route(Batch batch, RunId run, const Passage& passage);
-
-/// Routes every parcel, and enters the manifest and the parcels in the ledger. A parcel that cannot
-/// be opened, or whose sender is refused, is one dead letter and still counts as delivered.
-void unpack_shipment(const wire::Shipment& shipment, const Passage& passage, Ledger& ledger);
+/// Screens and dispatches every parcel, and enters the manifest and the parcels in the ledger. A
+/// parcel that cannot be opened, or whose sender is refused, is one dead letter and still counts as
+/// delivered.
+void unpack_shipment(const wire::Shipment& shipment, const Passage& passage, Dispatch& dispatch,
+                     Ledger& ledger);
 
 }  // namespace waybill::cloud

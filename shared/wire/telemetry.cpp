@@ -91,15 +91,21 @@ bool read(const fb::Reading& table, Copier& allowance, Reading& reading) {
 
 }  // namespace
 
-std::string encode_telemetry(std::string_view source, std::span<const Reading> readings) {
+std::string encode_telemetry(std::string_view source, std::span<const Stretch> stretches) {
   thread_local flatbuffers::FlatBufferBuilder builder;
   builder.Clear();
-  const auto list =
-      put_each(builder, readings, [&](const Reading& one) { return put(builder, one); });
+  std::vector<flatbuffers::Offset<fb::Reading>> rows;
+  std::vector<std::uint16_t> after_ms;
+  for (const auto& [readings, received_after] : stretches) {
+    for (const Reading& reading : readings) rows.push_back(put(builder, reading));
+    after_ms.resize(rows.size(), static_cast<std::uint16_t>(received_after.count()));
+  }
+  const auto list = builder.CreateVector(rows);
+  const auto afters = std::ranges::max(after_ms) > 0 ? builder.CreateVector(after_ms) : 0;
   const auto source_field = builder.CreateString(source.data(), source.size());
-  const auto vehicle = builder.CreateString(readings.front().vehicle_id);
-  fb::FinishTelemetryBuffer(
-      builder, fb::CreateTelemetry(builder, telemetry_version, vehicle, source_field, list));
+  const auto vehicle = builder.CreateString(stretches.front().readings.front().vehicle_id);
+  fb::FinishTelemetryBuffer(builder, fb::CreateTelemetry(builder, telemetry_version, vehicle,
+                                                         source_field, list, afters));
   return std::string(view_of(builder));
 }
 
@@ -117,6 +123,13 @@ Result<Telemetry> decode_telemetry(std::string_view bytes) {
   if (!is_name(vehicle) || !is_name(telemetry.source) || table->readings()->size() == 0 ||
       !allowance.spend(std::uint64_t{8} * table->readings()->size())) {
     return Error{"the telemetry lacks a vehicle, a source or readings"};
+  }
+  if (const auto* after_ms = table->received_after_ms()) {
+    telemetry.received_after_ms.assign(after_ms->begin(), after_ms->end());
+    if (after_ms->size() != table->readings()->size() ||
+        Duration(std::ranges::max(telemetry.received_after_ms)) > most_received_after) {
+      return Error{"the telemetry's `received_after_ms` must be 0 to 1000 for each reading"};
+    }
   }
   telemetry.readings.reserve(table->readings()->size());
   for (const fb::Reading* row : *table->readings()) {

@@ -7,6 +7,7 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
+from bench.usage import cpu_by_program
 from harness import Process, Stack, wait_until
 
 AGENTS = int(os.environ.get("WAYBILL_BENCH_AGENTS", "1000"))
@@ -17,6 +18,8 @@ SHIPMENTS = "SELECT sum(shipments)::float8 FROM api.gateways"
 
 
 def start_fleet(stack, folder, simulators):
+    """Returns the simulators' process ids."""
+    pids = {}
     names = [f"van-{number}" for number in range(AGENTS)]
     roster = folder / "roster.csv"
     roster.write_text("\n".join(["name", *names]))
@@ -28,7 +31,9 @@ def start_fleet(stack, folder, simulators):
         log = folder / f"fleet-{at}.log"
         simulator = Process("waybill-sim", "fleet", *map(str, options), log=log)
         simulators.callback(simulator.kill)  # Its agents then stop all at once, and not in turn.
+        pids[f"agents and their feeders#{at}"] = simulator.pid
         wait_for_vehicles(stack, at + len(group))
+    return pids
 
 
 def wait_for_vehicles(stack, count):
@@ -39,15 +44,18 @@ def run(report):
     with tempfile.TemporaryDirectory() as home:
         Path(home).chmod(0o755)
         with Stack(Path(home) / "stack") as stack, ExitStack() as simulators:
-            start_fleet(stack, Path(home), simulators)
+            programs = start_fleet(stack, Path(home), simulators) | stack.pids()
+            used = cpu_by_program(programs)
             shipped, started, ages = stack.value(SHIPMENTS), time.monotonic(), []
             for _ in range(30):
                 time.sleep(1)
                 ages.append(stack.value(OLDEST))
-            rate = (stack.value(SHIPMENTS) - shipped) / (time.monotonic() - started)
+            seconds = time.monotonic() - started
+            rate = (stack.value(SHIPMENTS) - shipped) / seconds
             report.row(f"Shipments from {AGENTS:,} agents", rate, "a second")
             report.row("Age of the stalest vehicle, median of 30 s", statistics.median(ages), "s")
             report.row("  the worst", max(ages), "s")
+            report.profile(cpu_by_program(programs) - used, seconds, "each second")
 
             stack.kill("mosquitto")
             killed = time.monotonic()

@@ -6,17 +6,22 @@ import statistics
 import tempfile
 import threading
 import time
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
+import psycopg
+
 from bench.peers import python_baseline
+from bench.report import median_of
+from bench.usage import cpu_by_program
 from harness import Gateway, Stack, http, unique
 
 READINGS = 500_000
 LINES_PER_POST = 10_000
-START = datetime.now(UTC).replace(microsecond=0) - timedelta(days=1)
+START = datetime.now(UTC).replace(microsecond=0) - timedelta(days=3)
 
 
 def lines(vehicles, first, count):
@@ -75,9 +80,10 @@ def python_throughput(stack, url, size):
     return READINGS / (time.monotonic() - started)
 
 
-def throughput(stack, van, size):
+def throughput(stack, van, size, profiles):
     vehicles, bodies, last = workload(size)
-    started = time.monotonic()
+    programs = stack.pids() | {"agent": van.process.pid}
+    used, started = cpu_by_program(programs), time.monotonic()
     for body in bodies:
         post(van, body)
     # Counting the rows meanwhile would take a core from the pipeline.
@@ -86,6 +92,7 @@ def throughput(stack, van, size):
     pattern = vehicles[0][:-1] + "%"
     wait_for(stack, done, [size, pattern, last])
     rate = READINGS / (time.monotonic() - started)
+    profiles.append(cpu_by_program(programs) - used)
     stored = stack.value("SELECT count(*) FROM api.readings WHERE vehicle_id LIKE %s", [pattern])
     assert stored == READINGS, stored
     return rate
@@ -159,15 +166,39 @@ def latency(report, stack, van):
     report.row("  the worst of 18", max(brakes.result()), "ms", at_most=500)
 
 
+def bare_copy(stack):
+    """The limit: the last run's rows into a table like Waybill's, with nothing else running."""
+    newest = f"SELECT * FROM readings ORDER BY received_at DESC LIMIT {READINGS}"
+    with psycopg.connect(stack.db_url, autocommit=True) as db, db.cursor() as cursor:
+        db.execute("SET synchronous_commit = off; CREATE TABLE bare (LIKE readings INCLUDING ALL)")
+        in_order = f"SELECT * FROM ({newest}) r ORDER BY track, measured_at"
+        with cursor.copy(f"COPY ({in_order}) TO STDOUT (FORMAT binary)") as copy:
+            rows = b"".join(copy)
+
+        def once():
+            db.execute("TRUNCATE bare")
+            started = time.monotonic()
+            with cursor.copy("COPY bare FROM STDIN (FORMAT binary)") as copy:
+                copy.write(rows)
+            return READINGS / (time.monotonic() - started)
+
+        return median_of(once)
+
+
 def capacity(report, stack, van, folder):
     with python_baseline(stack, folder) as url:
         for size in (1, 100, 10_000):
+            profiles = []
             runs = [
-                (throughput(stack, van, size), python_throughput(stack, url, size)) for _ in "123"
+                (throughput(stack, van, size, profiles), python_throughput(stack, url, size))
+                for _ in range(5)
             ]
             ours, theirs = map(statistics.median, zip(*runs, strict=True))
             what = f"POST to Postgres, {size:,} vehicles"
             report.row(what, ours, "readings/s", at_least=150_000, peer=("Python", theirs))
+            report.row("  against Python", ours / theirs, "times", at_least=3)
+            report.profile(sum(profiles, Counter()), len(profiles), f"{READINGS:,} readings")
+    report.row("A bare binary COPY into the same table", bare_copy(stack), "rows/s")
 
 
 def run(report):
@@ -186,7 +217,7 @@ def run(report):
             Stack(Path(folder) / "stack", config=channel) as stack,
             Gateway(stack, Path(folder) / "van", extra="[uplink]\ninterval = 0") as van,
         ):
-            throughput(stack, van, 100)  # Kafka's code is compiled as it runs.
+            throughput(stack, van, 100, [])  # Kafka's code is compiled as it runs.
             latency(report, stack, van)
             capacity(report, stack, van, folder)
         hook.shutdown()

@@ -24,6 +24,12 @@ class Report:
             line += f"; target <= {figure(at_most)}: {'met' if value <= at_most else 'MISSED'}"
         print(line, flush=True)
 
+    def profile(self, seconds_by_program, parts, part):
+        """Where the CPU went, on average over so many parts."""
+        shares = [(name, total / parts) for name, total in seconds_by_program.most_common()]
+        listed = ", ".join(f"{name} {share:.2f}" for name, share in shares if share >= 0.005)
+        print(f"    CPU-seconds for {part}: {listed}", flush=True)
+
     def skip(self, what, why):
         print(f"  {what}: SKIPPED, {why}", flush=True)
 

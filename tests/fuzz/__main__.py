@@ -30,7 +30,7 @@ def fuzz(target, *options, **variables):
 
 
 def stop_after(child, seconds):
-    """Counts CPU time, so that a busy machine does not shorten the search. Returns what was used."""
+    """Counts CPU time, so that a busy machine does not shorten the search. Returns the count."""
     used = 0
     while used < seconds and child.poll() is None:
         used = cpu_seconds(child.pid)

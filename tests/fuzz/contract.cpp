@@ -77,7 +77,8 @@ void check_telemetry(Reading reading) {
   if (!is_printable(reading.measured_at)) return;  // The cloud makes a dead letter of it first.
   reading.stamp = {};
   reading.gateway_timed = false;
-  const std::string value = wire::encode_telemetry("source", {&reading, 1});
+  const wire::Stretch stretch{{&reading, 1}, Duration(reading.extra.size() % 2)};
+  const std::string value = wire::encode_telemetry("source", {&stretch, 1});
   std::vector<Reading> back = require_value(wire::decode_telemetry(value)).readings;
   put_in_order(back);
   require(back == std::vector{reading}, "telemetry decodes equal");

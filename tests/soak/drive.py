@@ -12,6 +12,7 @@ from contextlib import ExitStack
 from datetime import UTC, datetime
 
 from harness import Gateway, Process, Stack, free_port, http, run, wait_until
+from harness.link import Link
 from harness.truth import tally_fleet
 from soak.samples import keep_sampling
 from soak.truth import TransitTally
@@ -24,6 +25,7 @@ FAULT_EVERY_S = 75
 # A restart would hide a leak, so Waybill's own programs are killed only in this share of the run.
 KILLING_SHARE = 0.4
 SERVERS = ["mosquitto", "kafka", "postgres"]
+LINK_FAULTS = ["dead", "black-hole", "black-hole-up", "black-hole-down", "flapping", "2g"]
 
 
 def depot(stack, folder, name):
@@ -62,8 +64,12 @@ def relay_feed(url, gateway, began, seconds, stopping):
     return tally.result()
 
 
-def inflict(stack, gateways, verb, victim):
-    if victim in gateways and verb == "kill":
+def inflict(stack, gateways, link, verb, victim):
+    if victim == "link":
+        link.set(verb)
+        time.sleep(40)
+        link.set("good")
+    elif victim in gateways and verb == "kill":
         gateways[victim].kill()
         gateways[victim].start()
     elif victim in gateways:
@@ -80,18 +86,19 @@ def inflict(stack, gateways, verb, victim):
             time.sleep(40)
 
 
-def make_trouble(stack, gateways, began, seconds, seed, log):
+def make_trouble(stack, gateways, link, began, seconds, seed, log):
     chance = random.Random(seed)
     ours = sorted(set(stack.pids()) - set(SERVERS)) + ["depot-1", "agency"]
     early = [("kill", victim) for victim in ours + SERVERS]
     later = [("freeze", victim) for victim in ours + SERVERS]
     later += [(verb, server) for verb in ["kill", "keep down"] for server in SERVERS]
+    later += [(profile, "link") for profile in LINK_FAULTS]
     early, later = (itertools.cycle(chance.sample(f, len(f))) for f in [early, later])
     for due in range(FAULT_EVERY_S, seconds - FAULT_EVERY_S, FAULT_EVERY_S):
         time.sleep(max(began + due - time.time(), 0))
         verb, victim = next(early if due < KILLING_SHARE * seconds else later)
         print(json.dumps({"at": time.time() - began, "fault": f"{verb} {victim}"}), file=log)
-        inflict(stack, gateways, verb, victim)
+        inflict(stack, gateways, link, verb, victim)
 
 
 def has_drained(stack, gateways):
@@ -110,7 +117,11 @@ def drive(folder, seconds, seed):
         running.callback(stopping.set)
         stack = running.enter_context(Stack(folder / "cloud"))
         depots = [depot(stack, folder, f"depot-{number}") for number in range(3)]
-        gateways = [running.enter_context(g) for g in [*depots, agency(stack, folder)]]
+        gateways = [*depots, agency(stack, folder)]
+        link = running.enter_context(Link(stack.ports["mosquitto"], log=folder / "link.log"))
+        for gateway in gateways:
+            link.carry(gateway)
+            running.enter_context(gateway)
 
         address = f"127.0.0.1:{free_port()}"
         options = ["--listen", address, "--lines", LINES, "--period", f"{FEED_PERIOD_S}s"]
@@ -135,7 +146,7 @@ def drive(folder, seconds, seed):
             keep_sampling, stack, gateways, folder / "samples.jsonl", began, stopping
         )
         with (folder / "faults.jsonl").open("w", buffering=1) as log:
-            make_trouble(stack, {g.name: g for g in gateways}, began, seconds, seed, log)
+            make_trouble(stack, {g.name: g for g in gateways}, link, began, seconds, seed, log)
         assert fleet.wait(timeout=1800) == 0, fleet.log()
         truth = {"seconds": seconds, "fleet": fleet_truth.result()}
         truth["transit"] = transit_truth.result()

@@ -4,7 +4,7 @@ set -euo pipefail
 
 here=$(dirname "$(realpath "$0")")
 sysroot=$(realpath --canonicalize-missing "$2")
-wanted=$(grep -E '^(catch2|[^#]*-dev)$' "$here/../packages/build.txt" | grep -vE 'libpq|librdkafka')
+wanted=$(grep -E '^(catch2|[^#]*-dev)$' "$here/../packages/build.txt" | grep -vE 'libpq|librdkafka|libmimalloc')
 cmp --silent <(echo "$wanted") "$sysroot/packages.txt" && exit 0
 if [[ -e $sysroot && ! -e $sysroot/packages.txt ]]; then
   echo "$sysroot is not a sysroot that this script made: move it." >&2

@@ -86,9 +86,11 @@ struct UnpackBench : Topics {
   Tally tally;
 
   void unpack(std::vector<wire::Parcel> parcels, Time received_at = now) {
+    const Publish publish = [&](const auto& one) { add(one); };
+    Dispatch dispatch(publish);
     unpack_shipment({.parcels = std::move(parcels)},
-                    {{"van", received_at}, enrolment, [&](const auto& one) { add(one); }, tally},
-                    ledger);
+                    {{"van", received_at}, enrolment, publish, tally}, dispatch, ledger);
+    dispatch.flush();
   }
   std::uint64_t delivered() { return ledger[{"van", the_run}].delivered.count(); }
 };

@@ -36,8 +36,10 @@ void Unpacker::take(std::string_view message, Time received_at) {
     refuse(opened(wire::unpack(alone.parcels.at(0))).records.readings.at(0));
   };
   cloud::Tally tally;
+  cloud::Dispatch dispatch(publish);
   cloud::unpack_shipment(opened(wire::decode_shipment(message)),
-                         {provenance, enrolment, publish, tally}, ledger);
+                         {provenance, enrolment, publish, tally}, dispatch, ledger);
+  dispatch.flush();
 }
 
 void Unpacker::drain(edge::Buffer& buffer, Time now) {

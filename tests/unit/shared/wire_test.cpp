@@ -142,10 +142,17 @@ TEST_CASE("any readings come back from a telemetry record unchanged", "[wire]") 
   REQUIRE(rc::check([] {
     std::vector<Reading> readings(between(1, 10));
     for (Reading& reading : readings) reading = any_reading("A");
-    const auto back = decode_telemetry(encode_telemetry("ford", readings));
+    const std::size_t split = between(0, 9) % readings.size() + 1;
+    const Duration later(between(0, 1'000));
+    const std::array<Stretch, 2> stretches{
+        {{std::span(readings).first(split)}, {std::span(readings).subspan(split), later}}};
+    const auto back = decode_telemetry(encode_telemetry("ford", stretches));
     RC_ASSERT(static_cast<bool>(back));
     RC_ASSERT(back->source == "ford");
     RC_ASSERT(back->readings == readings);
+    for (std::size_t i = 0; i < readings.size(); ++i) {
+      RC_ASSERT(back->received_after(i).count() == (i < split ? 0 : later.count()));
+    }
   }));
 }
 
