@@ -62,6 +62,9 @@ class Worker {
     // A commit that a crash of Postgres undoes takes its offsets with it, and is done again.
     // A worker that freezes must not keep its successor from the rows that it has locked.
     db_.script("SET synchronous_commit = off; SET idle_in_transaction_session_timeout = '45s'");
+    // Postgres's usual compression takes half of its time for a reading with many extra signals.
+    db_.script(R"(SELECT set_config(name, 'lz4', false) FROM pg_settings
+                  WHERE name = 'default_toast_compression' AND 'lz4' = ANY (enumvals))");
   }
 
   /// Waits a little for messages, and does what is due. Returns whether it took a turn.

@@ -20,10 +20,14 @@ constexpr flatbuffers::voffset_t field_of(Signal signal) {
 static_assert(field_of(catalogue.back().signal) == fb::Reading::VT_IGNITION,
               "telemetry.fbs must list the catalogue's signals, in its order");
 
-auto put(flatbuffers::FlatBufferBuilder& builder, const Extra& extra) {
+using Text = flatbuffers::Offset<flatbuffers::String>;
+
+/// The names of the last reading's extra signals, which the next mostly has too, in that order.
+using LastNames = std::vector<std::pair<std::string_view, Text>>;
+
+auto put(flatbuffers::FlatBufferBuilder& builder, const Extra& extra, Text name) {
   const auto* text = std::get_if<std::string>(&extra.value);
   const auto text_field = text != nullptr ? builder.CreateString(*text) : 0;
-  const auto name = builder.CreateSharedString(extra.name);
   fb::ExtraBuilder table(builder);
   table.add_name(name);
   table.add_text(text_field);
@@ -32,9 +36,14 @@ auto put(flatbuffers::FlatBufferBuilder& builder, const Extra& extra) {
   return table.Finish();
 }
 
-auto put(flatbuffers::FlatBufferBuilder& builder, const Reading& reading) {
-  const auto extra =
-      put_each(builder, reading.extra, [&](const Extra& one) { return put(builder, one); });
+auto put(flatbuffers::FlatBufferBuilder& builder, const Reading& reading, LastNames& names) {
+  if (names.size() < reading.extra.size()) names.resize(reading.extra.size());
+  auto last = names.begin();
+  const auto extra = put_each(builder, reading.extra, [&](const Extra& one) {
+    if (last->second.IsNull() || last->first != one.name)
+      *last = {one.name, builder.CreateSharedString(one.name)};
+    return put(builder, one, last++->second);
+  });
   fb::ReadingBuilder table(builder);
   table.add_measured_at_ms(unix_ms(reading.measured_at));
   for (const SignalInfo& about : catalogue) {
@@ -72,6 +81,10 @@ bool has_repeated_name(const std::vector<Extra>& extra) {
   return std::ranges::adjacent_find(names) != names.end();
 }
 
+bool has_same_names(const Reading& one, const Reading& other) {
+  return std::ranges::equal(one.extra, other.extra, {}, &Extra::name, &Extra::name);
+}
+
 bool read(const fb::Reading& table, Copier& allowance, Reading& reading) {
   reading.measured_at = from_unix_ms(table.measured_at_ms());
   // The generated class hides its base, whose fields can be asked for by number.
@@ -86,7 +99,7 @@ bool read(const fb::Reading& table, Copier& allowance, Reading& reading) {
     const fb::Extra& extra = *table.extra()->Get(i);
     if (!allowance.spend(8 + size_of(extra.text())) || !read(extra, reading.extra[i])) return false;
   }
-  return is_printable(reading.measured_at) && !has_repeated_name(reading.extra);
+  return is_printable(reading.measured_at);
 }
 
 }  // namespace
@@ -96,8 +109,9 @@ std::string encode_telemetry(std::string_view source, std::span<const Stretch> s
   builder.Clear();
   std::vector<flatbuffers::Offset<fb::Reading>> rows;
   std::vector<std::uint16_t> after_ms;
+  LastNames names;
   for (const auto& [readings, received_after] : stretches) {
-    for (const Reading& reading : readings) rows.push_back(put(builder, reading));
+    for (const Reading& reading : readings) rows.push_back(put(builder, reading, names));
     after_ms.resize(rows.size(), static_cast<std::uint16_t>(received_after.count()));
   }
   const auto list = builder.CreateVector(rows);
@@ -132,10 +146,15 @@ Result<Telemetry> decode_telemetry(std::string_view bytes) {
     }
   }
   telemetry.readings.reserve(table->readings()->size());
+  const Reading* last = nullptr;
   for (const fb::Reading* row : *table->readings()) {
     Reading& reading = telemetry.readings.emplace_back();
     reading.vehicle_id = vehicle;
-    if (!read(*row, allowance, reading)) return Error{"the telemetry has an unsound reading"};
+    const bool is_sound =
+        read(*row, allowance, reading) &&
+        ((last != nullptr && has_same_names(*last, reading)) || !has_repeated_name(reading.extra));
+    if (!is_sound) return Error{"the telemetry has an unsound reading"};
+    last = &reading;
   }
   return telemetry;
 }

@@ -41,10 +41,11 @@ def wait_for_vehicles(stack, count):
 
 
 def run(report):
-    with tempfile.TemporaryDirectory() as home:
+    # Each real gateway has a disk to itself, and so the agents do not sync to the cloud's.
+    with tempfile.TemporaryDirectory() as home, tempfile.TemporaryDirectory(dir="/dev/shm") as vans:
         Path(home).chmod(0o755)
         with Stack(Path(home) / "stack") as stack, ExitStack() as simulators:
-            programs = start_fleet(stack, Path(home), simulators) | stack.pids()
+            programs = start_fleet(stack, Path(vans), simulators) | stack.pids()
             used = cpu_by_program(programs)
             shipped, started, ages = stack.value(SHIPMENTS), time.monotonic(), []
             for _ in range(30):

@@ -17,7 +17,7 @@ def run(report):
         stack = Stack(Path(folder) / "stack")
         with stack, Gateway(stack, Path(folder) / "van", extra="[uplink]\ninterval = 0") as van:
             # Both figures start on a cold Kafka, whose code is compiled as it runs.
-            live = ROUNDS / sum(1 / throughput(stack, van, 100) for _ in range(ROUNDS))
+            live = ROUNDS / sum(1 / throughput(stack, van, 100, []) for _ in range(ROUNDS))
         size = sum(file.stat().st_size for file in stack.folder.glob("archive/raw/*/*/*"))
         for server in ("postgres", "kafka"):
             shutil.rmtree(stack.folder / server)
