@@ -7,6 +7,7 @@ waybill_program(waybill waybill_cloud)
 # librdkafka's threads free what ours allocate, record by record, which glibc's malloc does slowly.
 if(NOT CMAKE_BUILD_TYPE STREQUAL "Sanitized")
   target_link_libraries(waybill PRIVATE mimalloc)
+  target_compile_definitions(waybill PRIVATE WAYBILL_MIMALLOC)
 endif()
 add_subdirectory(dashboard)
 add_subdirectory(graphql)

@@ -23,7 +23,7 @@ using Clock = std::chrono::steady_clock;
 
 constexpr Duration idle_wait = 200ms;
 /// A turn costs Postgres and Kafka a millisecond or two, however little it holds.
-constexpr Duration least_turn_period = 25ms;
+constexpr Duration least_turn_period = 15ms;
 constexpr Duration last_wait = 300ms;
 constexpr Duration longest_finish = 2s;
 constexpr Duration tick_period = 1s;
