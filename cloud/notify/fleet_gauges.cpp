@@ -8,8 +8,8 @@ void update_fleet_gauges(pg::Connection& db, Duration silent_after) {
   const pg::Rows rows = db.execute(R"(
       SELECT * FROM
         (SELECT coalesce(sum(delivered), 0), coalesce(sum(buffered), 0), coalesce(sum(evicted), 0),
-                coalesce(sum(unaccounted), 0), count(unknown_after)
-         FROM api.ledger) ledger,
+                coalesce(sum(unaccounted), 0), count(*) FILTER (WHERE vanished)
+         FROM ledger_summary) ledger,
         (SELECT count(*) FILTER (WHERE NOT is_silent), count(*) FILTER (WHERE is_silent),
                 count(*) FILTER (WHERE is_silent IS NULL), coalesce(sum(backlog_bytes), 0)
          FROM (SELECT backlog_bytes,

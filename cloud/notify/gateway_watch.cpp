@@ -25,8 +25,8 @@ void alert_ledger_losses(pg::Connection& db, Duration interval) {
            jsonb_build_object('lost', lost, 'evicted', evicted, 'unaccounted', lost - evicted,
                               'vanished_runs', vanished)))
          FROM (SELECT gateway_id, sum(evicted + unaccounted) AS lost, sum(evicted) AS evicted,
-                      count(unknown_after) AS vanished
-               FROM api.ledger WHERE last_seen_at > (SELECT born_at FROM database_birth)
+                      count(*) FILTER (WHERE vanished) AS vanished
+               FROM ledger_summary WHERE last_seen_at > (SELECT born_at FROM database_birth)
                GROUP BY gateway_id) ledger,
          LATERAL (SELECT coalesce(max((details -> 'lost')::bigint), 0) AS lost_before,
                          coalesce(max((details -> 'vanished_runs')::bigint), 0) AS vanished_before,

@@ -7,18 +7,25 @@ namespace {
 
 constexpr std::int64_t page_bytes = std::int64_t{32} << 20;
 
+// Where the next stretch of ids ends. With no bound but a LIMIT, Postgres would expect few letters
+// to pass a filter, and read all the rest of the table for each page.
+constexpr const char* stretch_query = R"(
+    SELECT max(id) FROM (SELECT id FROM dead_letters
+                         WHERE id > $1 AND id <= $2 AND ($3::int8[] = '{}' OR id = ANY ($3::int8[]))
+                         ORDER BY id LIMIT 2000) stretch)";
+
 // A page ends after the letter that takes it past its size.
 constexpr const char* page_query = R"(
     SELECT id, identity, replayed_at, gateway_id, received_at, kind, coalesce(run, 0),
            coalesce(number, 0), source, format, vehicle_id, reason, place,
            CASE WHEN $9 THEN payload END, CASE WHEN $9 THEN shipment END, accepted_at
     FROM (SELECT *, sum(length(payload)) OVER (ORDER BY id) - length(payload) AS bytes_before
-          FROM (SELECT * FROM dead_letters
-                WHERE id > $1 AND id <= $2
-                  AND (id = ANY ($3::int8[]) OR $3::int8[] = '{}' AND ($4 OR replayed_at IS NULL))
-                  AND received_at <@ tstzrange($5, $6)
-                  AND ($7 = '' OR lower(format) = lower($7)) AND strpos(lower(reason), lower($8)) > 0
-                ORDER BY id LIMIT 2000) some_letters) sized
+          FROM dead_letters
+          WHERE id > $1 AND id <= $2
+            AND (id = ANY ($3::int8[]) OR $3::int8[] = '{}' AND ($4 OR replayed_at IS NULL))
+            AND received_at <@ tstzrange($5, $6)
+            AND ($7 = '' OR lower(format) = lower($7))
+            AND ($8 = '' OR strpos(lower(reason), lower($8)) > 0)) sized
     WHERE bytes_before < $10 ORDER BY id)";
 
 StoredLetter letter_of(pg::Row row) {
@@ -50,10 +57,13 @@ void for_each_letter(pg::Connection& db, const LetterFilter& filter, Payloads pa
   const std::int64_t last =
       db.execute("SELECT coalesce(max(id), 0) FROM dead_letters")[0][0].integer();
   for (std::int64_t after = 0;;) {
+    const pg::Rows stretch = db.execute(stretch_query, {after, last, filter.ids});
+    if (!stretch[0][0]) return;
+    const std::int64_t end = stretch[0][0].integer();
     const pg::Rows page = db.execute(
-        page_query, {after, last, filter.ids, filter.replayed_too, scope.from, scope.to,
+        page_query, {after, end, filter.ids, filter.replayed_too, scope.from, scope.to,
                      filter.format, filter.reason, payloads == Payloads::read, page_bytes});
-    if (page.empty()) return;
+    if (page.empty()) after = end;
     for (const pg::Row row : page) {
       StoredLetter stored = letter_of(row);
       after = stored.id;

@@ -312,17 +312,21 @@ def test_a_lines_latest_statuses_are_current_and_the_shorter_wait_wins(stack, ga
     )
     both = [{"statusSeverity": 5, "reason": reason} for reason in ("north", "south")]
     prediction = {"lineId": "L", "naptanId": "S", "timestamp": "2026-03-01T10:00:00Z"}
-    # A gateway stamps whole seconds, so statuses of one second would be current together.
-    fresh = "SELECT FROM api.line_status WHERE source = %s AND accepted_at > now() - interval '2 s'"
-    for statuses, waits in ([{"statusSeverity": 10}], [50, 40]), (both, [30, 60]):
-        wait_until(lambda: not stack.value(f"SELECT EXISTS ({fresh})", [status]))
-        send(agent, status, [{"id": "L", "lineStatuses": statuses}])
+    polls = [{"statusSeverity": 9}], [{"statusSeverity": 10}], both
+    send(agent, status, *([{"id": "L", "lineStatuses": statuses}] for statuses in polls))
+    for waits in [50, 40], [30, 60]:
         send(agent, arrivals, [prediction | {"timeToStation": wait} for wait in waits])
         wait_until_windowed(stack, agent)
 
-    found = [(s["reason"], s["current"]) for s in rows(stack, "line_status", status, "reason")]
-    assert found == [("north", True), ("south", True), (None, False)]
+    stored = rows(stack, "line_status", status, "accepted_at, reason")
+    found = [(s["severity"], s["reason"], s["current"]) for s in stored]
+    assert found == [(9, None, False), (10, None, False), (5, "north", True), (5, "south", True)]
     assert [a["wait_s"] for a in rows(stack, "arrivals", arrivals)] == [30]
+
+    for table in "line_statuses", "line_polls":
+        stack.sql(f"DELETE FROM {table} WHERE source = %s", [status])
+    stack.waybill("replay", "--gateway", agent.name)
+    assert rows(stack, "line_status", status, "accepted_at, reason") == stored
 
 
 @pytest.mark.parametrize("example", ["ovapi", "tfl"])
