@@ -9,7 +9,7 @@
 namespace waybill::cloud::api {
 namespace {
 
-constexpr std::size_t rows_per_piece = 2'000;
+constexpr std::size_t rows_per_piece = 5'000;
 constexpr std::size_t most_unsent = std::size_t{512} << 10;
 
 void append_csv_row(std::string& out, const Selection& selection, pg::Row row) {
@@ -44,7 +44,8 @@ class Export : public std::enable_shared_from_this<Export> {
 
   void next_piece() {
     const auto self = shared_from_this();
-    if (reply_->unsent() > most_unsent) {
+    // The next piece is read while the last is still leaving.
+    if (reply_->unsent() > most_unsent + last_piece_bytes_) {
       const bool is_there = reply_->write({});
       if (is_there) timer_.after(Duration(20), [self] { self->next_piece(); });
       return;
@@ -93,6 +94,7 @@ class Export : public std::enable_shared_from_this<Export> {
             {"Content-Disposition", "attachment; filename=" + file}},
            {}});
     }
+    last_piece_bytes_ = piece_.size();
     if (!reply_->write(std::move(piece_))) return;
     finished_ ? reply_->end_stream() : next_piece();
   }
@@ -102,6 +104,7 @@ class Export : public std::enable_shared_from_this<Export> {
   Selection selection_;
   Reply reply_;
   std::string piece_;
+  std::size_t last_piece_bytes_ = 0;
   std::size_t rows_ = 0;
   bool begun_ = false;
   bool finished_ = false;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 
@@ -13,20 +14,28 @@ struct LiveUpdate {
   std::optional<std::string> snapshot;
 };
 
-/// Finds what has changed in the vehicles and events between one look and the next. Vehicles are
-/// compared whole, since one turns stale with no write at all. For one thread.
+/// By id, a vehicle's other fields as Postgres spells them, each ended by a NUL.
+using KnownVehicles = std::map<std::string, std::string, std::less<>>;
+
+/// Finds what has changed in the vehicles and events between one look and the next. For one thread.
 class LiveChanges {
  public:
   explicit LiveChanges(Views& views) : views_(views) {}
 
-  /// There is a snapshot if one is wanted, or if there is no change. A look that throws is as if
-  /// it had not been taken.
+  /// There is a snapshot if one is wanted, or if there is no change. After a look that throws, the
+  /// next has no change.
   LiveUpdate look(pg::Connection& db, bool wants_snapshot);
 
  private:
+  struct Sight {
+    std::string time;
+    std::string visibility;  ///< A `pg_snapshot`.
+    std::string thresholds;  ///< Of freshness.
+  };
+
   Views& views_;
-  std::optional<pg::Rows> vehicles_;
-  std::string visibility_;  ///< The `pg_snapshot` of the last look.
+  std::optional<Sight> last_;
+  KnownVehicles vehicles_;
 };
 
 }  // namespace waybill::cloud::api

@@ -29,7 +29,8 @@ class PageQuery {
       if (column.kind != Kind::bytes) return column.selection();
       return fmt::format("CASE WHEN NOT {} THEN {} END", over, column.selection());
     });
-    const std::string source = resource_.name == "readings" ? track_by_track() : whole_view();
+    std::string source = resource_.name == "readings" ? track_by_track() : whole_view();
+    if (resource_.name == "alerts") source += alerts_by_index();
     return db.execute(fmt::format("SELECT {}, {}, {} FROM {} ORDER BY {} LIMIT {}", list, key(""),
                                   over, source, key(direction()), rows_),
                       parameters_);
@@ -76,6 +77,23 @@ class PageQuery {
     const std::string after =
         joined(selection_.after, ", ", [&](const auto& part) { return bind(part); });
     return sql + fmt::format(" AND ({}) {} ({})", key(""), beyond(), after);
+  }
+
+  // A row's id is its delivery's or its alert's, so no index serves a condition on it. These say
+  // the same in columns that have one.
+  std::string alerts_by_index() {
+    std::string sql;
+    if (!selection_.after.empty()) {
+      sql += fmt::format(" AND created_at {}= {}", beyond(), bind(selection_.after[0]));
+    }
+    for (const Filter& filter : selection_.filters) {
+      if (filter.column.name != "id" || filter.comparison != "=") continue;
+      sql += fmt::format(
+          " AND alert_id IN (SELECT alert FROM deliveries WHERE {0} "
+          "UNION ALL SELECT id FROM alerts WHERE {0})",
+          condition(filter));
+    }
+    return sql;
   }
 
   // Readings are indexed by track, not by name, so no one index has the key's order. Left to

@@ -22,7 +22,7 @@ HOSTILE = [
     "a/b?c#d%2F &é",
 ]
 SQUARE = [[5.0, 40.0], [5.01, 40.0], [5.01, 40.01], [5.0, 40.01], [5.0, 40.0]]
-READINGS = 2100  # More than one piece of an export.
+READINGS = 5100  # More than one piece of an export.
 
 
 def get(stack, resource, **query):
@@ -71,8 +71,9 @@ def van(session_stack, agent):
     """A vehicle with a long track from one source, and a short one from another."""
     van = unique("van")
     place = {"latitude": 52.09, "longitude": 5.12}
-    track = [ford_payload(van, at, fuelLevelPct=at % 100, **place) for at in range(READINGS)]
-    track[130]["speedMph"] = 100
+    seconds = range(2100 - READINGS, 2100)
+    track = [ford_payload(van, at, fuelLevelPct=at % 100, **place) for at in seconds]
+    track[seconds.index(130)]["speedMph"] = 100
     agent.post("ford", track)
     agent.post("spare", [ford_payload(van, at) for at in range(5)])
     session_stack.readings(van, READINGS + 5)
@@ -108,6 +109,28 @@ def test_pages_give_each_row_once_and_in_order(stack, van, order):
     assert [(row["source"], datetime.fromisoformat(row["measured_at"])) for row in found] == (
         stored if order == "asc" else stored[::-1]
     )
+
+
+@pytest.mark.parametrize("order", ["asc", "desc"])
+def test_alerts_are_paged_and_found_by_id_with_or_without_deliveries(stack, order):
+    kind = unique("kind")
+    stack.sql(
+        """WITH made AS (
+             INSERT INTO alerts (id, type, subject, summary, happened_at, raised_at, details,
+                                 created_at, routed)
+             SELECT gen_random_uuid(), %s, n, '', now(), now(), '{}', to_timestamp(n / 2), true
+             FROM generate_series(1, 5) n RETURNING id, subject)
+           INSERT INTO deliveries (id, alert, channel, state, due_at)
+           SELECT gen_random_uuid(), id, channel, 'sent', now()
+           FROM made, unnest('{a,b}'::text[]) channel WHERE subject > '2'""",
+        [kind],
+    )
+    whole = rows(stack, "alerts", type=kind, order=order)
+    assert len(whole) == 8
+    assert all_pages(stack, "alerts", type=kind, order=order, limit=1) == whole
+    assert [get(stack, f"alerts/{alert['id']}").json() for alert in whole] == whole
+    assert rows(stack, "alerts", id=[alert["id"] for alert in whole], order=order) == whole
+    stack.sql("DELETE FROM alerts WHERE type = %s", [kind])
 
 
 def test_filters_and_columns(stack, van):
@@ -150,7 +173,7 @@ def test_exports_hold_every_row(stack, van):
     assert [feature["properties"] for feature in features] == listed
     assert features[0]["geometry"] == {"type": "Point", "coordinates": [5.12, 52.09]}
     assert features[-1]["geometry"] is None
-    assert len(csv_rows(get(stack, "readings", vehicle_id=van, format="csv", limit=2001))) == 2001
+    assert len(csv_rows(get(stack, "readings", vehicle_id=van, format="csv", limit=5001))) == 5001
     assert get(stack, "readings", vehicle_id="nobody", format="geojson").json()["features"] == []
 
 

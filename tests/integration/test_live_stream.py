@@ -1,6 +1,7 @@
 """The live stream: a snapshot, then changes."""
 
 import json
+from datetime import timedelta
 
 import psycopg
 
@@ -34,6 +35,22 @@ def test_a_snapshot_is_followed_by_changes_which_resume_after_a_drop(stack, gate
 
     with LiveStream(stack, "from-another-process") as stream:
         assert stream.next().event == "snapshot"
+
+
+def test_a_vehicle_that_turns_stale_commits_out_of_turn_or_is_deleted_is_sent(stack):
+    quiet, late, prompt = vans = [unique("van") for _ in range(3)]
+    add = "INSERT INTO vehicles SELECT %s, 'test', now(), now() - stale_after + %s FROM freshness"
+    with LiveStream(stack) as stream, psycopg.connect(stack.db_url) as slow:
+        stream.next()
+        stack.sql(add, [quiet, timedelta(seconds=2)])
+        stream.until("vehicles", vehicle_id=quiet, freshness="stale")
+        slow.execute(add, [late, timedelta(hours=1)])
+        stack.sql(add, [prompt, timedelta(hours=1)])
+        stream.until("vehicles", vehicle_id=prompt)
+        slow.commit()
+        stream.until("vehicles", vehicle_id=late)
+        stack.sql("DELETE FROM vehicles WHERE vehicle_id = ANY (%s)", [vans])
+        wait_until(lambda: set(vans) <= set(stream.next().data["removed_vehicles"]))
 
 
 def test_an_event_that_commits_out_of_turn_is_sent_and_so_is_its_withdrawal(stack):

@@ -30,6 +30,7 @@ const NOTHING: Live = { status: "connecting", time: 0, vehicles: [], events: [] 
 export const live = new Store(NOTHING);
 
 function mergeVehicles(known: Vehicle[], { vehicles, removed_vehicles }: Message): Vehicle[] {
+  if (!vehicles.length && !removed_vehicles?.length) return known;
   const changes = new Map(vehicles.map((change) => [change.vehicle_id, change]));
   const removed = new Set(removed_vehicles);
   const merged = known
@@ -56,7 +57,7 @@ function apply(event: string, data: string) {
   const known = event === "snapshot" ? NOTHING : live.get();
   const vehicles = mergeVehicles(known.vehicles, message);
   if (event === "snapshot") forgetTrails();
-  extendTrails(vehicles);
+  if (vehicles !== known.vehicles) extendTrails(vehicles);
   const time = Date.parse(message.time);
   live.set({ status: "live", time, vehicles, events: mergeEvents(known.events, message) });
 }
