@@ -96,7 +96,7 @@ int run(const Settings& settings, const RunArguments& arguments) {
   };
   std::vector<std::jthread> threads;
   for (const StageEntry& stage : stages) {
-    if (stage.reports_health) report_health(stage.name, starting);
+    report_health(stage.name, starting);
     threads.emplace_back(run_one, stage);
   }
   loop.run();

@@ -7,6 +7,7 @@
 
 #include "cloud/storage/kafka.hpp"
 #include "cloud/storage/migrations.hpp"
+#include "cloud/storage/topics.hpp"
 #include "shared/model/json_writer.hpp"
 
 namespace waybill::cloud {
@@ -45,18 +46,13 @@ void read_postgres(const std::string& url, Status& status) {
     stages.back().lag += row[4].integer();
     stages.back().running &= row[5].flag();
   }
-  std::set<std::string> stopped{"load", "unpack"};
-  for (const Progress& progress : status.stages) stopped.erase(progress.stage);
-  for (const Progress& progress : status.stages) {
-    if (!progress.running) stopped.insert(progress.stage);
-  }
-  for (const std::string& stage : stopped) status.problems.push_back(stage + " is not running");
 
   const pg::Rows counts = db.execute(R"(
       SELECT count(*) AS gateways,
              count(*) FILTER (WHERE last_contact_at > now() - interval '10 minutes')
                AS gateways_in_contact,
-             coalesce(sum(buffered), 0) AS buffered_records,
+             (SELECT coalesce(sum(buffered), 0) FROM ledger_summary JOIN gateways ON name = gateway_id
+              WHERE revoked_at IS NULL) AS buffered_records,
              (SELECT count(*) FROM api.vehicles) AS vehicles,
              (SELECT count(*) FROM api.vehicles WHERE freshness = 'stale') AS stale_vehicles,
              (SELECT count(*) FROM dead_letters WHERE replayed_at IS NULL) AS dead_letters,
@@ -78,10 +74,41 @@ void measure_lag(const KafkaSettings& settings, Status& status) {
     std::int64_t lag = 0;
     for (int index = 0; index < cluster.topics[progress.topic].partitions; ++index) {
       const kafka::Extent extent = admin.extent({progress.topic, index});
-      lag += extent.end - std::clamp(progress.next[index], extent.first, extent.end);
+      const auto next = progress.next.find(index);
+      lag += extent.end -
+             std::clamp(next == progress.next.end() ? 0 : next->second, extent.first, extent.end);
     }
     progress.lag = lag;
   }
+}
+
+/// Adds a row, with no partitions, for each topic of a stage that has never read it.
+void add_unread_topics(std::vector<Progress>& stages) {
+  using Reader = std::pair<const char*, const char*>;
+  for (const Reader& reader :
+       {Reader{"archive", topics::raw}, Reader{"archive", topics::corrections},
+        Reader{"load", topics::telemetry}, Reader{"unpack", topics::raw},
+        Reader{"window", topics::transit}}) {
+    const auto is_known = [&](const Progress& progress) {
+      return progress.stage == reader.first && progress.topic == reader.second;
+    };
+    if (std::ranges::none_of(stages, is_known)) {
+      stages.push_back({.stage = reader.first, .topic = reader.second, .running = false});
+    }
+  }
+}
+
+/// Every pipeline needs unpack and load. Another stage that never ran is missed once it has work.
+void name_stopped_stages(Status& status) {
+  std::erase_if(status.stages, [](const Progress& progress) {
+    return progress.next.empty() && progress.lag == 0 && progress.stage != "unpack" &&
+           progress.stage != "load";
+  });
+  std::set<std::string> stopped;
+  for (const Progress& progress : status.stages) {
+    if (!progress.running) stopped.insert(progress.stage);
+  }
+  for (const std::string& stage : stopped) status.problems.push_back(stage + " is not running");
 }
 
 std::string to_json(const Status& status) {
@@ -125,6 +152,7 @@ int show_status(const Settings& settings, const StatusArguments& arguments) {
   Status status;
   try {
     read_postgres(settings.postgres_url, status);
+    add_unread_topics(status.stages);
   } catch (const pg::Error& error) {
     status.problems.emplace_back(error.what());
   }
@@ -133,6 +161,7 @@ int show_status(const Settings& settings, const StatusArguments& arguments) {
   } catch (const kafka::Error& error) {
     status.problems.emplace_back(error.what());
   }
+  name_stopped_stages(status);
   fmt::print("{}", arguments.json ? to_json(status) : to_text(status));
   return status.problems.empty() ? 0 : 1;
 }

@@ -12,6 +12,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
+/// Readers of the partition wait while this many rows are moved.
+constexpr std::int64_t most_rows_moved = 100'000;
+
 void report(const char* what, std::size_t count) {
   metrics::Counter("waybill_retention_deleted_total", "What retention deleted", {{"what", what}})
       .add(static_cast<double>(count));
@@ -32,19 +35,26 @@ void prune_archive(ObjectStore& store, Time cutoff, const std::stop_token& stop)
   report("objects", count);
 }
 
-/// Drops a partition if all of it is old, which frees its disk at once, and else deletes rows.
-/// `table` is quoted.
+/// Drops a partition if all of it is old, and empties it around a backlog that is small. Either
+/// frees its disk at once, which deleting rows does not. `table` is quoted.
 std::size_t prune_partition(pg::Connection& db, const std::string& table, Time cutoff) {
   pg::Transaction transaction(db);
   // Holds off a backlog for this partition, but neither readers nor the loading of any other.
   db.script("SET LOCAL lock_timeout = '2s'; LOCK TABLE " + table + " IN SHARE MODE");
-  const pg::Rows found =
-      db.execute("SELECT count(*), bool_and(received_at < $1) FROM " + table, {cutoff});
-  std::size_t count = found[0][0].integer();
-  if (found[0][1].flag()) {
+  const pg::Rows found = db.execute(
+      "SELECT count(*), count(*) FILTER (WHERE received_at < $1) FROM " + table, {cutoff});
+  const std::int64_t count = found[0][1].integer();
+  const std::int64_t kept = found[0][0].integer() - count;
+  if (count == 0) return 0;
+  if (kept == 0) {
     db.script("DROP TABLE " + table);
+  } else if (kept <= std::min(count, most_rows_moved)) {
+    db.execute("CREATE TEMP TABLE kept ON COMMIT DROP AS SELECT * FROM " + table +
+                   " WHERE received_at >= $1",
+               {cutoff});
+    db.script("TRUNCATE " + table + "; INSERT INTO " + table + " TABLE kept");
   } else {
-    count = db.execute("DELETE FROM " + table + " WHERE received_at < $1", {cutoff}).affected();
+    db.execute("DELETE FROM " + table + " WHERE received_at < $1", {cutoff});
   }
   transaction.commit();
   return count;
@@ -66,34 +76,45 @@ std::size_t prune_readings(pg::Connection& db, Time cutoff, const std::stop_toke
 
 /// A window goes whole, with its arrivals, once the last of its inputs is old: with only some of
 /// them, late data would give it wrong figures.
-std::size_t prune_windows(pg::Connection& db, Time cutoff) {
+std::size_t prune_windows_at(pg::Connection& db, Time start, Time cutoff) {
   pg::Transaction transaction(db);
-  db.execute("SELECT FROM transit_windows WHERE window_start < $1 FOR UPDATE", {cutoff});
+  db.execute("SELECT FROM transit_windows WHERE window_start = $1 FOR UPDATE", {start});
   const pg::Rows gone = db.execute(R"(
       WITH gone AS (
-        DELETE FROM transit_windows w WHERE window_start < $1 AND NOT EXISTS (
-          SELECT FROM window_inputs i
-          WHERE (i.source, i.window_start) = (w.source, w.window_start) AND received_at >= $1)
-        RETURNING source, window_start
+        DELETE FROM transit_windows w WHERE window_start = $1 AND NOT EXISTS (
+          SELECT FROM window_inputs
+          WHERE source = w.source AND window_start = $1 AND received_at >= $2)
+        RETURNING source
       ), inputs AS (
-        DELETE FROM window_inputs WHERE (source, window_start) IN (TABLE gone)
+        DELETE FROM window_inputs WHERE window_start = $1 AND source IN (TABLE gone)
       ), figures AS (
-        DELETE FROM delay_windows WHERE (source, window_start) IN (TABLE gone)
+        DELETE FROM delay_windows WHERE window_start = $1 AND source IN (TABLE gone)
       ), waits AS (
-        DELETE FROM arrivals a USING gone g
-        WHERE a.source = g.source AND a.measured_at >= g.window_start
-          AND a.measured_at < g.window_start + interval '5 minutes'
+        DELETE FROM arrivals
+        WHERE measured_at >= $1 AND measured_at < $1 + interval '5 minutes'
+          AND source IN (TABLE gone)
       )
       SELECT count(*) FROM gone)",
-                                   {cutoff});
-  transaction.commit();
-  return gone[0][0].integer();
+                                   {start, cutoff});
+  const std::int64_t count = gone[0][0].integer();
+  if (count > 0) transaction.commit();
+  return count;
+}
+
+std::size_t prune_windows(pg::Connection& db, Time cutoff, const std::stop_token& stop) {
+  std::size_t count = 0;
+  for (const pg::Row row : db.execute(
+           "SELECT DISTINCT window_start FROM transit_windows WHERE window_start < $1 ORDER BY 1",
+           {cutoff})) {
+    if (!stop.stop_requested()) count += prune_windows_at(db, row[0].time(), cutoff);
+  }
+  return count;
 }
 
 void prune_postgres(pg::Connection db, Time cutoff, const std::stop_token& stop) {
   report("dead_letters",
          db.execute("DELETE FROM dead_letters WHERE received_at < $1", {cutoff}).affected());
-  report("windows", prune_windows(db, cutoff));
+  report("windows", prune_windows(db, cutoff, stop));
   report("readings", prune_readings(db, cutoff, stop));
   db.execute("SELECT prune_checkpoints($1)", {cutoff});
 }
@@ -104,23 +125,25 @@ void run_retention(const Settings& settings, std::stop_token stop) {
   const ArchiveSettings archive = read_archive_settings(settings.file);
   const auto store = archive.retention ? open_archive(settings.file) : nullptr;
   const metrics::Counter failures("waybill_retention_failures_total", "Rounds that failed");
-  Duration wait{};
+  std::optional<std::string> problem;
   const auto attempt = [&](std::optional<Duration> retention, const auto& prune) {
     try {
       if (retention) prune(wall_clock() - *retention);
     } catch (const std::runtime_error& error) {
       failures.add();
-      log::warn("retention: {}; trying again in a minute", error.what());
-      wait = 1min;
+      problem = (problem ? *problem + "; " : "") + error.what();
     }
   };
+  report_health("retention", std::nullopt);  // A first round can be long.
   do {
-    wait = 1h;
+    problem.reset();
     attempt(archive.retention, [&](Time cutoff) { prune_archive(*store, cutoff, stop); });
     attempt(archive.postgres_retention, [&](Time cutoff) {
       prune_postgres(open_database(settings.postgres_url), cutoff, stop);
     });
-  } while (pause(wait, stop));
+    if (problem) *problem += "; trying again in a minute";
+    report_health("retention", problem);
+  } while (pause(problem ? Duration(1min) : 1h, stop));
 }
 
 }  // namespace waybill::cloud

@@ -15,9 +15,9 @@ namespace waybill::cloud {
 
 std::span<const StageEntry> stage_table() {
   static const std::vector<StageEntry> table{
-      {"bridge", run_bridge, true},   {"unpack", run_unpack, true}, {"load", run_load, true},
-      {"window", run_window, true},   {"notify", run_notify, true}, {"api", run_api, true},
-      {"archive", run_archive, true}, {"retention", run_retention},
+      {"bridge", run_bridge},   {"unpack", run_unpack},       {"load", run_load},
+      {"window", run_window},   {"notify", run_notify},       {"api", run_api},
+      {"archive", run_archive}, {"retention", run_retention},
   };
   return table;
 }

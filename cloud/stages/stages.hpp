@@ -14,17 +14,15 @@ namespace waybill::cloud {
 struct StageEntry {
   std::string_view name;
   /// Returns soon after `stop` is requested, and rides out servers that are away. An exception ends
-  /// the whole process.
+  /// the whole process. It is not ready until it calls `report_health`, as `run_stage` does.
   void (*run)(const Settings& settings, std::stop_token stop);
-  /// It calls `report_health`, as `run_stage` does, and is not ready until then.
-  bool reports_health = false;
 };
 
 /// The table in stages.cpp.
 std::span<const StageEntry> stage_table();
 
 /// Tells `/healthz` and the log what keeps a stage from working, or with nothing, that it works
-/// again. A stage that never calls this counts as healthy. Safe on any thread.
+/// again. Safe on any thread.
 void report_health(std::string_view stage, std::optional<std::string> problem);
 inline constexpr const char* starting = "starting";  ///< A problem that is not logged.
 /// Each stage's problem, on a line of its own. Empty when all is well.

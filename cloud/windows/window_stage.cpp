@@ -142,6 +142,8 @@ std::size_t rebuild_windows(const Settings& settings, const WindowRange& range) 
   for (const pg::Row key : keys) {
     StoredWindow window({key[0].string(), key[1].time()}, windows);
     pg::Transaction transaction(db);
+    // The last commit flushes all those before it.
+    if (key != keys[keys.size() - 1]) db.script("SET LOCAL synchronous_commit = off");
     window.lock(db);
     window.rewrite(db);
     transaction.commit();

@@ -40,7 +40,7 @@ groups:
         annotations: {summary: "{{ $labels.instance }} does not answer"}
 
       - alert: WaybillStageUnhealthy
-        expr: waybill_stage_healthy == 0
+        expr: waybill_stage_healthy{stage!="retention"} == 0
         for: 5m
         labels: {severity: critical}
         annotations: {summary: "{{ $labels.stage }} cannot work"}

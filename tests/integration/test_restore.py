@@ -168,7 +168,7 @@ def test_retention_counts_from_arrival_and_a_replay_closes_gaps(private_stack, g
     van = gateway(SOURCES, stack=stack, extra=AT_ONCE)
     now = datetime.now(UTC)
     days = [timedelta(days=count) for count in range(7)]
-    post(van, "ford", ford_payload("OLD", now - days[6]), ford_payload("OLD", now - days[4]), b"{")
+    post(van, "ford", *(ford_payload("OLD", now - days[ago]) for ago in (6, 5, 4)), b"{")
     post(van, "buses", delays(int((now - days[6]).timestamp()), 60))
     settle(stack, van)
 
@@ -178,9 +178,9 @@ def test_retention_counts_from_arrival_and_a_replay_closes_gaps(private_stack, g
     long_ago = str(int((now - days[3]).timestamp() * 1000))
     produce(stack, "waybill.raw", van.name, [b"not a shipment"], headers={"received_at": long_ago})
     van.start()
-    post(
-        van, "ford", ford_payload("BACKLOG", now - days[4]), ford_payload("BACKLOG", now - days[3])
-    )
+    # It is no part of one day, most of the next, half of the next and all of the last.
+    post(van, "ford", [ford_payload("BACKLOG", now - days[ago]) for ago in (5, 4, 3)])
+    post(van, "ford", ford_payload("ALSO", now - days[5]))
     post(van, "buses", delays(int((now - days[3]).timestamp()), 90))
     settle(stack, van)
     objects = stack.waybill("archive", "list").stdout.split()
@@ -188,11 +188,11 @@ def test_retention_counts_from_arrival_and_a_replay_closes_gaps(private_stack, g
     text = stack.config.read_text()
     for table in ("archive", "postgres"):
         text = text.replace(f"[{table}]\n", f'[{table}]\nretention = "2d"\n')
-    assert len(stack.readings("OLD")) == 2
+    assert len(stack.readings("OLD")) == 3
     stack.config.write_text(text)
     stack.kill("retention")
     wait_until(lambda: "readings" in stack.log("retention"), "retention to have run")
-    assert (len(stack.readings("OLD")), len(stack.readings("BACKLOG"))) == (0, 2)
+    assert [len(stack.readings(name)) for name in ("OLD", "BACKLOG", "ALSO")] == [0, 3, 1]
     assert stack.sql("SELECT DISTINCT max_s FROM api.delay_windows") == [{"max_s": 90}]
     assert stack.value("SELECT count(*) FROM dead_letters") == 0
     kept = stack.waybill("archive", "list").stdout.split()
@@ -215,4 +215,4 @@ def test_retention_counts_from_arrival_and_a_replay_closes_gaps(private_stack, g
     damaged.write_bytes(sound)
     stack.waybill("replay")
     assert open_gaps(stack) == ["archive"]
-    assert len(stack.readings("OLD")) == 2
+    assert len(stack.readings("OLD")) == 3

@@ -8,7 +8,7 @@ import pytest
 from confluent_kafka import OFFSET_END, TopicPartition
 from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, ConfigResource
 
-from harness import Process, Stack, ford_payload, unique, wait_until
+from harness import Process, Stack, ford_payload, free_port, http, to_toml, unique, wait_until
 from harness.producer import produce
 from harness.wire import encode
 
@@ -166,6 +166,40 @@ def test_a_second_loader_shares_the_work_and_outlives_the_first(stack, van, tmp_
         with stack.down("load"):
             van.post("ford", [ford_payload(v, second) for v in vehicles for second in (0, 1)])
             assert {len(stack.readings(vehicle, 2)) for vehicle in vehicles} == {2}
+
+
+def test_status_misses_a_stage_that_never_ran_once_its_topic_has_records(stack, van):
+    def missed():
+        problems = json.loads(stack.waybill("status", "--json", status=1).stdout)["problems"]
+        return [stage for stage in ("archive", "window") if f"{stage} is not running" in problems]
+
+    vehicle = unique("V")
+    send(van, vehicle, 0)
+    stack.readings(vehicle, 1)
+    theirs = "stage_offsets WHERE stage IN ('archive', 'window')"
+    with stack.down("archive", "window", number=signal.SIGTERM):
+        stack.sql(f"CREATE TABLE forgotten AS SELECT * FROM {theirs}; DELETE FROM {theirs}")
+        try:
+            assert missed() == ["archive"]
+            produce(stack, "waybill.transit", van.name, [b"anything"])
+            assert missed() == ["archive", "window"]
+        finally:
+            stack.sql("INSERT INTO stage_offsets TABLE forgotten; DROP TABLE forgotten")
+
+
+def test_retention_is_unhealthy_after_a_round_that_failed(stack, tmp_path):
+    config, port = tmp_path / "waybill.toml", free_port()
+    tables = {"postgres": {"url_env": "DB"}, "kafka": {"brokers": stack.kafka}}
+    config.write_text(to_toml(tables | {"archive": {"location": "unmounted", "retention": "2d"}}))
+    command = "waybill", "run", "retention", "--config", config, "--metrics", port
+
+    def refusal():
+        answer = http("GET", f"http://127.0.0.1:{port}/healthz")
+        return answer.status == 503 and "unmounted is not there" in answer.text
+
+    with Process(*command, log=tmp_path / "log", env={"DB": stack.db_url}) as stage:
+        stage.wait_until(refusal, "/healthz to name the folder")
+    assert stack.is_healthy("retention")
 
 
 def test_a_database_from_a_newer_release_is_refused(stack):
