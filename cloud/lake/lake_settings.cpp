@@ -19,10 +19,6 @@ std::vector<std::string> tube_lines() {
           "metropolitan", "northern", "piccadilly", "victoria", "waterloo-city"};
 }
 
-std::vector<Config> members_of(const Config& table) {
-  return table ? table.members() : std::vector<Config>{};
-}
-
 Duration read_limit(const Config& setting) {
   const Duration limit = setting.duration();
   if (limit < std::chrono::seconds(1)) setting.fail("must be a second or more, as in \"15m\"");
@@ -39,11 +35,11 @@ void read_checks(const Config& table, LakeSettings& lake) {
   if (const Config limit = table["max_wait"]) lake.max_wait = read_limit(limit);
   lake.modes = table["modes"] ? table["modes"].texts() : usual_modes();
   lake.lines["tube"] = tube_lines();
-  for (const Config& lines : members_of(table["lines"])) {
+  for (const Config& lines : table["lines"].members()) {
     lake.lines[lower_case(lines.key())] = lines.texts();
   }
   if (const Config limit = table["feed_freshness"]) lake.feed_freshness = read_silence_limit(limit);
-  for (const Config& source : members_of(table["freshness"])) {
+  for (const Config& source : table["freshness"].members()) {
     lake.freshness[source.key()] = read_silence_limit(source);
   }
 }

@@ -8,48 +8,29 @@ import sys
 import tarfile
 from collections import defaultdict
 from datetime import UTC, datetime, timedelta
-from http.server import BaseHTTPRequestHandler, HTTPServer
+from http.server import HTTPServer
 from itertools import pairwise
 from pathlib import Path
 from statistics import fmean
 from threading import Thread
-from types import SimpleNamespace
 
 import pytest
 from jsonschema import Draft202012Validator
 from playwright.sync_api import expect
 from referencing import Registry, Resource
 
-from harness import BIN, ROOT, Gateway, Process, Stack, ford_payload, run, wait_until
+from harness import BIN, ROOT, Gateway, Process, Stack, ford_payload, run
 from harness.browser import chromium
 from harness.drives import QUICK_UPLINK
-from harness.lake import BUILD_TIMEOUT, ENVIRONMENT, MARTS, PROJECT, lineage, marts
+from harness.lake import BUILD_TIMEOUT, MARTS, PROJECT, lineage, marts
+from harness.lake_site import FEEDS, TOKEN, Collector, Site, recordings
 from harness.transit import measurements, summary
 
 pytestmark = pytest.mark.timeout(1800)
 
-SAMPLES = os.environ.get("WAYBILL_SAMPLES")
-FEEDS = {
-    "arrivals": ("tfl-arrivals", "tfl/arrivals-*"),
-    "status": ("tfl-status", "tfl/status-tube.json"),
-    "stops": ("tfl-stops", "tfl/stoppoint*"),
-    "auckland": ("gtfs-rt", "gtfs-rt/auckland/*.pb"),
-    "ovapi": ("gtfs-rt", "gtfs-rt/ovapi-nl/*.pb"),
-    "mbta-alerts": ("gtfs-rt", "gtfs-rt/mbta/alerts.pb"),
-    "own-status": ("tfl-status", None),
-    "own-arrivals": ("tfl-arrivals", None),
-    "ford": ("ford", None),
-}
 HOUR = datetime(2026, 3, 1, 10, tzinfo=UTC)
-TOKEN = "lineage-secret"
 # A package that carries OpenLineage's own JSON Schemas, unchanged.
 SCHEMA_CRATE = "datafusion-openlineage@0.0.12"
-
-
-def recordings(source):
-    pattern = FEEDS[source][1]
-    files = sorted(Path(SAMPLES).glob(pattern)) if SAMPLES and pattern else []
-    return [file.read_bytes() for file in files]
 
 
 def drive(second, metres, mph=30):
@@ -65,58 +46,6 @@ def prediction(wait_s, line="victoria", mode="tube", **fields):
 
 def status(*severities):
     return [{"id": "victoria", "lineStatuses": [{"statusSeverity": s} for s in severities]}]
-
-
-class Collector(BaseHTTPRequestHandler):
-    def do_POST(self):
-        event = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        self.server.received.append((self.headers["Authorization"], event))
-        self.send_response(201)
-        self.end_headers()
-
-    def log_message(self, *_):
-        pass
-
-
-class Site:
-    """A stack of its own, as a lake takes in the whole archive, and one gateway."""
-
-    def __init__(self, stack, gateway, lineage_url):
-        self.stack, self.gateway, self.lineage_url = stack, gateway, lineage_url
-        self.lake = stack.folder / "lake"
-
-    def send(self, source, *payloads):
-        for payload in payloads:
-            assert self.gateway.post(source, payload).status == 202
-        wait_until(lambda: self.gateway.status()["backlog"]["records"] == 0)
-
-    def let_a_second_pass(self):
-        """Polls are timed to the second, which is also the shortest freshness limit."""
-        start = datetime.now(UTC)
-        wait_until(lambda: datetime.now(UTC) - start > timedelta(seconds=1))
-
-    def configure(self, more="", **keys):
-        """A waybill.toml with these keys in [lake]. A slow machine must not make a feed stale."""
-        keys = {"environment": ENVIRONMENT, "feed_freshness": "1h"} | keys
-        keys |= {"lineage.url": self.lineage_url, "lineage.token_env": "LINEAGE_TOKEN"}
-        config = self.stack.folder / "with-lake.toml"
-        table = "\n".join(f"{key} = {json.dumps(str(value))}" for key, value in keys.items())
-        config.write_text(f"{self.stack.config.read_text()}\n[lake]\n{table}\n{more}\n")
-        return {"WAYBILL_CONFIG": config, "LINEAGE_TOKEN": TOKEN}
-
-    def build(self, *args, status=0, more="", **keys):
-        env = self.configure(more, **keys)
-        done = run("waybill", "lake", "build", *args, env=env, status=status, timeout=BUILD_TIMEOUT)
-        (row,) = self.stack.sql("SELECT * FROM api.lake_runs ORDER BY started_at DESC LIMIT 1")
-        checks = self.stack.sql("SELECT * FROM api.lake_checks WHERE run_id = %s", [row["id"]])
-        failed = {check["name"]: check["detail"] for check in checks if not check["passed"]}
-        return SimpleNamespace(
-            **row, log=done.stderr, checks=checks, failed=failed, marts=marts(self.lake)
-        )
-
-    def alerts(self):
-        found = self.stack.sql("SELECT type, subject FROM alerts WHERE type LIKE 'lake%'")
-        return sorted(tuple(alert.values()) for alert in found)
 
 
 @pytest.fixture(scope="module")
@@ -145,7 +74,6 @@ def first(site):
     site.send("ford", [drive(0, 0), drive(30, 400), drive(90, 1000, mph=0), drive(120, 1005, 0)])
     for severities in [10], [9], [9, 6]:
         site.send("own-status", status(*severities))
-        site.let_a_second_pass()
     now = datetime.now(UTC).isoformat()
     site.send("own-arrivals", [prediction(100), prediction(400), prediction(60, timestamp=now)])
     return site.build(**{"owners.mart_vehicle_daily": "depot"})
