@@ -43,8 +43,8 @@ Duration retry_wait(std::int64_t failures) {
 
 class Courier {
  public:
-  Courier(pg::Connection& db, const Channel& channel, const std::stop_token& stop)
-      : channel_(channel), stop_(stop), deliveries_(db, channel) {}
+  Courier(pg::Connection& db, const Channel& channel, Bell& news, const std::stop_token& stop)
+      : channel_(channel), news_(news), stop_(stop), deliveries_(db, channel) {}
 
   void run() {
     while (!deliveries_.claim()) {
@@ -68,7 +68,10 @@ class Courier {
       pending_.set(static_cast<double>(deliveries_.count_pending()));
       counted_at_ = boot_clock();
     }
-    if (!due) return idle_wait;
+    if (!due) {
+      news_.wait(idle_wait, stop_);
+      return 0ms;
+    }
 
     if (const auto failure = send(due->message)) {
       return stop_.stop_requested() ? 0ms : record(*failure, *due);
@@ -133,6 +136,7 @@ class Courier {
   }
 
   const Channel& channel_;
+  Bell& news_;
   std::stop_token stop_;
   Deliveries deliveries_;
   net::HttpClient http_;
@@ -154,8 +158,8 @@ class Courier {
 
 }  // namespace
 
-void deliver(pg::Connection& db, const Channel& channel, const std::stop_token& stop) {
-  Courier(db, channel, stop).run();
+void deliver(pg::Connection& db, const Channel& channel, Bell& news, const std::stop_token& stop) {
+  Courier(db, channel, news, stop).run();
 }
 
 }  // namespace waybill::cloud

@@ -32,7 +32,7 @@ bool route_alerts(pg::Connection& db, std::span<const Channel> channels) {
                 JOIN alerts a ON a.id = r.alert::uuid)",
              {ids, names});
   transaction.commit();
-  return alerts.size() == most_routed_at_once;
+  return !alerts.empty();
 }
 
 bool Deliveries::claim() {

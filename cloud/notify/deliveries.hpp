@@ -10,7 +10,7 @@
 // and attempted until that is sent. Every step is committed before the next begins.
 namespace waybill::cloud {
 
-/// Gives some of the outbox's new alerts to the channels that take them. Returns whether more wait.
+/// Gives some of the outbox's new alerts to the channels that take them. Returns whether it did.
 bool route_alerts(pg::Connection& db, std::span<const Channel> channels);
 
 /// The deliveries of one channel. It must not outlive its arguments.

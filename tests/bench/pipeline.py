@@ -2,6 +2,7 @@
 
 import json
 import queue
+import random
 import statistics
 import tempfile
 import threading
@@ -147,7 +148,7 @@ def brake_to_webhook(van):
 
     report_speed(2, 80)
     report_speed(1, 78)
-    time.sleep(0.3)
+    time.sleep(random.uniform(0.1, 0.4))  # So that it meets the polls at any phase.
     sent = time.monotonic()
     report_speed(0, 40)
     called, body = Webhook.calls.get(timeout=30)
