@@ -10,7 +10,7 @@ using namespace std::chrono_literals;
 /// A noisy bus would otherwise fill the link with dead letters.
 constexpr std::size_t bus_rejects_a_minute = 20;
 /// Room is made for the readings that a payload seems to hold, up to this many.
-constexpr std::size_t most_reserved = 100'000;
+constexpr std::size_t most_reserved = 500'000;
 
 std::string describe(const Reject& reject) {
   return reject.where.empty() ? reject.reason : reject.where + ": " + reject.reason;
@@ -50,14 +50,17 @@ void Inlet::take(Payload payload) {
   formats::Parsed parsed;
   if (const std::size_t bytes = payload.bytes.size(); bytes > 0) {
     std::vector<Reading>& readings = parsed.records.readings;
-    if (bytes_a_reading_ > 0) readings.reserve(std::min(bytes / bytes_a_reading_, most_reserved));
+    readings.reserve(std::min(bytes / bytes_a_reading_, most_reserved));
     plan_.parser->parse(payload.bytes, about, parsed);
     // A little short, so that the next guess is a little long.
-    bytes_a_reading_ = readings.empty() ? 0 : bytes / readings.size() * 15 / 16;
+    if (!readings.empty()) bytes_a_reading_ = bytes / readings.size() * 15 / 16 + 1;
   }
   // A sender is answered only for what is on disk, so nothing of its payload may be held back.
   if (payload.last || payload.origin == Origin::sender) plan_.parser->finish(about, parsed);
-  std::string raw(plan_.settings.raw ? payload.bytes : "");
+  std::string raw;
+  if (plan_.settings.raw) {
+    raw = payload.holder != nullptr ? std::move(*payload.holder) : std::string(payload.bytes);
+  }
   deliver(std::move(parsed), std::move(raw), std::move(payload));
 }
 

@@ -57,7 +57,7 @@ class Inlet final : public Intake {
   std::string problem_;
   bool caught_up_ = true;
   Origin last_origin_ = Origin::stream;
-  std::size_t bytes_a_reading_ = 0;  ///< In the last payload, or zero if it had none.
+  std::size_t bytes_a_reading_ = 128;  ///< In the last payload that had any.
   std::map<std::string_view, Duration> quiet_until_;
   Duration rejects_renew_at_{};
   std::size_t rejects_allowed_ = 0;

@@ -77,7 +77,7 @@ net::HttpResponse answer(const Outcome& outcome) {
   return net::json_response(202, std::move(body));
 }
 
-void handle(const Routes& routes, const net::HttpRequest& request,
+void handle(const Routes& routes, net::HttpRequest request,
             const std::shared_ptr<net::HttpReply>& reply) {
   auto found = find_target(routes, request);
   if (auto* refusal = std::get_if<net::HttpResponse>(&found)) {
@@ -90,6 +90,7 @@ void handle(const Routes& routes, const net::HttpRequest& request,
   if (request.body.empty()) return reply->send(net::error_response(400, "the body is empty"));
   route->intake->take(
       Payload{.bytes = request.body,
+              .holder = &request.body,
               .origin = Origin::sender,
               .vehicle_id = vehicle,
               .done = [reply](const Outcome& outcome) { reply->send(answer(outcome)); }});
@@ -134,8 +135,8 @@ void Listeners::add(const Door& door, const std::string& source, Route route) {
                                .certificate = door.certificate,
                                .key = door.key,
                                .screen = screen},
-        [&server](const net::HttpRequest& request, const std::shared_ptr<net::HttpReply>& reply) {
-          handle(server.routes, request, reply);
+        [&server](net::HttpRequest request, const std::shared_ptr<net::HttpReply>& reply) {
+          handle(server.routes, std::move(request), reply);
         });
   } else if (server.door.certificate != door.certificate) {
     throw ConfigError(

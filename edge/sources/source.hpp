@@ -44,6 +44,8 @@ struct Outcome {
 
 struct Payload {
   std::string_view bytes;  ///< Whole records. Needed only during `take`.
+  /// A string of just those bytes, if the transport can give it up to save a copy.
+  std::string* holder = nullptr;
   Origin origin = Origin::stream;
   std::string_view vehicle_id;  ///< In place of the source's `vehicle`.
   std::uint64_t lines_skipped = 0;

@@ -42,9 +42,11 @@ void Records::append(Records&& other) {
 Records Records::split_off(RecordNumber first) {
   Records tail;
   for_each_pair(tail, *this, [first](auto& to, auto& from) {
+    const auto leaves = [first](const auto& record) { return record.stamp.number >= first; };
+    to.reserve(static_cast<std::size_t>(std::ranges::count_if(from, leaves)));
     std::size_t kept = 0;
     for (auto& record : from) {
-      if (record.stamp.number >= first) {
+      if (leaves(record)) {
         to.push_back(std::move(record));
       } else if (auto& place = from[kept++]; &place != &record) {
         place = std::move(record);

@@ -16,6 +16,7 @@ void configure(ZSTD_CCtx* compressor, Effort effort, std::size_t size) {
     ZSTD_CCtx_setParameter(compressor, name, value);
   };
   ZSTD_CCtx_reset(compressor, ZSTD_reset_session_and_parameters);
+  ZSTD_CCtx_setPledgedSrcSize(compressor, size);
   set(ZSTD_c_checksumFlag, 1);
   if (effort == Effort::fast) {
     set(ZSTD_c_compressionLevel, 1);
@@ -32,16 +33,27 @@ void configure(ZSTD_CCtx* compressor, Effort effort, std::size_t size) {
 }  // namespace
 
 void append_frame(std::string& out, std::string_view bytes, Effort effort) {
+  append_frame_of(out, {bytes}, effort);
+}
+
+void append_frame_of(std::string& out, std::initializer_list<std::string_view> parts,
+                     Effort effort) {
   thread_local const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(),
                                                                                   ZSTD_freeCCtx);
   if (!context) throw std::bad_alloc();
-  configure(context.get(), effort, bytes.size());
+  std::size_t size = 0;
+  for (const std::string_view part : parts) size += part.size();
+  configure(context.get(), effort, size);
   // Not zeroed, so that the pages that stay unused cost nothing.
-  AlignedBytes frame(ZSTD_compressBound(bytes.size()));
-  const std::size_t size =
-      ZSTD_compress2(context.get(), frame.data(), frame.size(), bytes.data(), bytes.size());
-  if (ZSTD_isError(size) != 0) throw std::bad_alloc();
-  out.append(frame.data(), size);
+  AlignedBytes frame(ZSTD_compressBound(size));
+  ZSTD_outBuffer output{frame.data(), frame.size(), 0};
+  for (const std::string_view& part : parts) {
+    ZSTD_inBuffer input{part.data(), part.size(), 0};
+    const auto then = &part + 1 == parts.end() ? ZSTD_e_end : ZSTD_e_continue;
+    const std::size_t left = ZSTD_compressStream2(context.get(), &output, &input, then);
+    if (ZSTD_isError(left) != 0 || (then == ZSTD_e_end && left > 0)) throw std::bad_alloc();
+  }
+  out.append(frame.data(), output.pos);
 }
 
 std::string_view first_frame(std::string_view bytes) {

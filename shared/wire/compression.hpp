@@ -1,6 +1,6 @@
 #pragma once
 
-#include <optional>
+#include <initializer_list>
 #include <string>
 #include <string_view>
 
@@ -11,6 +11,9 @@
 namespace waybill::wire {
 
 void append_frame(std::string& out, std::string_view bytes, Effort effort);
+/// One frame of the parts, end to end. It is a little slower than joining them first.
+void append_frame_of(std::string& out, std::initializer_list<std::string_view> parts,
+                     Effort effort);
 
 /// The frame that `bytes` starts with, or nothing if there is none.
 std::string_view first_frame(std::string_view bytes);

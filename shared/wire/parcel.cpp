@@ -20,11 +20,28 @@ using Builder = flatbuffers::FlatBufferBuilder;
 const char* const wrong_numbers =
     "the parcel's records do not have the numbers that its envelope states";
 
-std::optional<Error> append_checked(std::string& body, const Builder& finished, Effort effort) {
+/// A raw copy of this size is compressed from where it lies, so that it is in memory only once.
+constexpr std::size_t too_large_to_copy = std::size_t{4} << 20;
+
+/// Bytes that a builder has left room for, in pages that it never touches.
+struct Inset {
+  std::string_view bytes;
+  std::size_t from_end = 0;  ///< Where they start.
+};
+
+std::optional<Error> append_checked(std::string& body, const Builder& finished, Effort effort,
+                                    std::optional<Inset> inset = {}) {
   if (finished.GetSize() > max_unpacked_bytes) {
     return Error{fmt::format("it takes over {} MB before compression", max_unpacked_bytes >> 20)};
   }
-  append_frame(body, view_of(finished), effort);
+  const std::string_view all = view_of(finished);
+  if (inset) {
+    const std::size_t at = all.size() - inset->from_end;
+    append_frame_of(body, {all.substr(0, at), inset->bytes, all.substr(at + inset->bytes.size())},
+                    effort);
+  } else {
+    append_frame(body, all, effort);
+  }
   if (body.size() > max_parcel_bytes) {
     return Error{fmt::format("it takes over {} MB when compressed", max_parcel_bytes >> 20)};
   }
@@ -61,13 +78,21 @@ std::optional<Error> append_raw_copies(std::string& body, const std::vector<RawC
   std::size_t size = 256;
   for (const RawCopy& copy : copies) size += copy.payload.size() + copy.vehicle_id.size() + 48;
   Builder builder(size);
+  std::optional<Inset> inset;
+  const auto put_payload = [&](std::string_view bytes) {
+    if (inset || bytes.size() < too_large_to_copy) return put_bytes(builder, bytes);
+    std::uint8_t* room = nullptr;
+    const auto vector = builder.CreateUninitializedVector(bytes.size(), &room);
+    inset = {bytes, builder.GetSize() - sizeof(flatbuffers::uoffset_t)};  // After the length.
+    return vector;
+  };
   const auto list = put_each(builder, copies, [&](const RawCopy& copy) {
-    const auto payload = put_bytes(builder, copy.payload);
+    const auto payload = put_payload(copy.payload);
     return fb::CreateRawCopy(builder, unix_ms(copy.accepted_at), put_text(builder, copy.vehicle_id),
                              payload);
   });
   fb::FinishRawCopiesBuffer(builder, fb::CreateRawCopies(builder, list));
-  return append_checked(body, builder, effort);
+  return append_checked(body, builder, effort, inset);
 }
 
 /// Makes no more records of a kind than `stated`, the count that the envelope and the ledger show.

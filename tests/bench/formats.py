@@ -2,6 +2,7 @@
 
 A row's figure is the rate at the largest size. After it come the processor time and peak memory at
 each size, and how the time beyond start-up grew: 10 times is in step with the input.
+WAYBILL_SWEEP keeps only the rows whose names hold its text.
 """
 
 import os
@@ -283,13 +284,15 @@ def transports(report):
 def commands(report):
     def cost(command, size):
         address = f"127.0.0.1:{free_port()}"
-        names = [f"in-{n}" for n in range(20 * size or 1)]
+        names = [f"in-{n}" for n in range(100 * size or 1)]
         sources = [{"name": name, "format": "smartcar", "listen": address} for name in names]
         with offline_agent(*sources) as (agent, _):
             return command_cost(command, "--config", agent.log_file.with_name("edge.toml"))
 
     for command in "check", "status":
-        sweep(report, f"{command}: 1, 20 and 200 sources", 20, partial(cost, command), "sources")
+        sweep(
+            report, f"{command}: 1, 100 and 1,000 sources", 100, partial(cost, command), "sources"
+        )
 
 
 def run(report):

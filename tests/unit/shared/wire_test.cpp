@@ -253,6 +253,15 @@ TEST_CASE("the most readings that a parcel may hold can be very few bytes", "[wi
   CHECK_THAT(unpack(parcel).error().message, Catch::Contains("too many"));
 }
 
+TEST_CASE("raw copies of many megabytes come back whole, among small ones", "[wire]") {
+  Batch batch = small_batch();
+  std::string large;
+  for (int line = 0; large.size() < 5'000'000; ++line) large += std::to_string(line / 9) + '\n';
+  large.resize(5'000'000 - GENERATE(0, 1));
+  batch.raw_copies.insert(batch.raw_copies.end(), {{large, "A"}, {"{}"}, {"again " + large}});
+  CHECK((*unpack(*pack(RunId{9}, batch)) == batch));
+}
+
 TEST_CASE("raw copies can be dropped from a parcel without touching its records", "[wire]") {
   const auto back = unpack(without_raw_copies(*pack(RunId{9}, small_batch())));
   CHECK(back->raw_copies.empty());
