@@ -8,7 +8,8 @@ reports=$build/reports
 rm -rf "$reports"
 mkdir "$reports"
 # What has no threads of ours comes from the ordinary build.
-ln -sfn ../build/share "$build/share"
+mkdir -p "$build/share/waybill"
+ln -sfn ../../../build/share/waybill/kafka "$build/share/waybill/kafka"
 ln -sf ../../build/bin/waybill-sim "$build/bin/"
 
 export WAYBILL_BIN=$build/bin
