@@ -7,7 +7,7 @@ from harness.programs import ROOT
 
 PAGES = {
     str(page.relative_to(ROOT)): page.read_text()
-    for page in [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/**/*.md"))]
+    for page in [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*.md"))]
 }
 _FENCE = re.compile(r"^( *(?:```+|~~~+))(.*)\n((?:.*\n)*?)\1$", re.MULTILINE)
 
