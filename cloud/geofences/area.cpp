@@ -68,14 +68,15 @@ std::size_t Area::Part::band_of(std::int64_t north) const {
 bool Area::Part::contains(Position position) const {
   if (core.contains(position)) return true;
   if (!box.contains(position)) return false;
-  const double north = position.north;
   bool inside = false;
   for (const auto& [from, to] : bands[band_of(position.north)]) {
-    if ((from.north > position.north) == (to.north > position.north)) continue;
-    const double share = (north - from.north) / (static_cast<double>(to.north) - from.north);
-    if (from.east + share * (static_cast<double>(to.east) - from.east) > position.east) {
-      inside = !inside;
-    }
+    const std::int64_t north = position.north;
+    // Neither product can pass 180 times 360 degrees, which fits in 63 bits.
+    const std::int64_t edge = (north - from.north) * (std::int64_t{to.east} - from.east);
+    const std::int64_t ray =
+        (std::int64_t{position.east} - from.east) * (std::int64_t{to.north} - from.north);
+    const bool crosses_east = to.north > north ? edge > ray : edge < ray;
+    inside ^= ((from.north > north) != (to.north > north)) && crosses_east;
   }
   return inside;
 }

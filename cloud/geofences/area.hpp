@@ -15,7 +15,8 @@ struct Box {
   std::int64_t east = 0;
 
   bool contains(Position p) const {
-    return p.north >= south && p.north <= north && p.east >= west && p.east <= east;
+    // One branch in place of four, each of which would be a toss-up among crowded fences.
+    return ((p.north - south) | (north - p.north) | (p.east - west) | (east - p.east)) >= 0;
   }
 };
 
