@@ -13,7 +13,6 @@ struct Call {
   const Settings& settings;
   pg::Connection& db;
   const std::string& id;  ///< Decoded: any bytes.
-  const net::Fields& query;
   const std::string& body;
 };
 

@@ -135,7 +135,7 @@ void Router::handle_api(net::HttpRequest request, Reply reply) {
     if (action.method == request.method) {
       return answer(
           [this, &action, id = target.id, request = std::move(request)](pg::Connection& db) {
-            return action.run({settings_, db, id, request.query, request.body});
+            return action.run({settings_, db, id, request.body});
           });
     }
     allowed += (allowed.empty() ? "" : ", ") + action.method;

@@ -1,8 +1,9 @@
 """Every command, route and page, on a small database, a usual one and one ten times that.
 
 The usual one has 10,000 vehicles with a reading each and one with 86,400; 1,000 gateways with
-50,000 runs; 1,000 geofences; 20,000 each of events, trips, alerts and dead letters; and 50,000
-delay windows. WAYBILL_BENCH_SIZES picks among the sizes, as in "small,usual".
+50,000 runs; 1,000 geofences; 20,000 each of events, trips, alerts and dead letters; 50,000
+delay windows; and 2,000 objects in the archive.
+WAYBILL_BENCH_SIZES picks among the sizes, as in "small,usual".
 """
 
 import json
@@ -16,7 +17,7 @@ from pathlib import Path
 
 from bench.commands_served import FENCE, graphql, milliseconds, pages, routes, typical, unattended
 from bench.report import figure
-from harness import ROOT, Gateway, Process, Stack, ford_payload, free_port, http
+from harness import ROOT, Gateway, Process, Stack, ford_payload, free_port, http, wait_until
 from harness.drives import QUICK_UPLINK
 from harness.transit import wait_until_windowed
 
@@ -51,6 +52,12 @@ def fill(stack, n):
     sources = [{"name": name, "format": of, "listen": True} for name, of in formats.items()]
     now = datetime.now(UTC)
     with Gateway(stack, stack.folder / "van", sources, extra=QUICK_UPLINK) as van:
+        heartbeat = wait_until(lambda: stack.waybill("archive", "list").stdout.split())[0]
+        for minute in range(1, 20 * n):
+            at = now - timedelta(minutes=minute)
+            copy = stack.folder / f"archive/raw/{at:%F/%H/%H%M%S}.000-{heartbeat.split('-')[-1]}"
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            copy.hardlink_to(stack.folder / "archive" / heartbeat)
         for second in range(0, 100, 10):
             body = [ford_payload(f"car-{i}", second + s) for i in range(n) for s in range(10)]
             assert van.post("ford", body).status == 202
