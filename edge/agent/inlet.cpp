@@ -11,6 +11,10 @@ using namespace std::chrono_literals;
 constexpr std::size_t bus_rejects_a_minute = 20;
 /// Room is made for the readings that a payload seems to hold, up to this many.
 constexpr std::size_t most_reserved = 500'000;
+/// These take 400 MB. Only a sender is held to it, since it alone can be told to send less at once.
+constexpr std::size_t most_extras_of_sender = 5'000'000;
+constexpr const char* too_many_extras =
+    "the payload has over 5,000,000 extra signals in all; send it in parts";
 
 std::string describe(const Reject& reject) {
   return reject.where.empty() ? reject.reason : reject.where + ": " + reject.reason;
@@ -46,6 +50,7 @@ void Inlet::take(Payload payload) {
   formats::Context about = context();
   if (!payload.vehicle_id.empty()) about.vehicle_id = payload.vehicle_id;
   if (payload.origin == Origin::file) about.trusted_now.reset();
+  if (payload.origin == Origin::sender) about.extras_allowed = most_extras_of_sender;
   about.lines_skipped = payload.lines_skipped;
   formats::Parsed parsed;
   if (const std::size_t bytes = payload.bytes.size(); bytes > 0) {
@@ -57,6 +62,12 @@ void Inlet::take(Payload payload) {
   }
   // A sender is answered only for what is on disk, so nothing of its payload may be held back.
   if (payload.last || payload.origin == Origin::sender) plan_.parser->finish(about, parsed);
+  if (parsed.is_cut_short) {
+    warn("a payload was refused", too_many_extras);
+    return queue_.await(payload.origin,
+                        {.status = Outcome::Status::too_large, .first_problem = too_many_extras},
+                        std::move(payload.done));
+  }
   std::string raw;
   if (plan_.settings.raw) {
     raw = payload.holder != nullptr ? std::move(*payload.holder) : std::string(payload.bytes);

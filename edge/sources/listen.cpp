@@ -62,6 +62,9 @@ std::variant<Target, net::HttpResponse> find_target(const Routes& routes,
 }
 
 net::HttpResponse answer(const Outcome& outcome) {
+  if (outcome.status == Outcome::Status::too_large) {
+    return net::error_response(413, "nothing was stored: " + outcome.first_problem);
+  }
   if (outcome.status != Outcome::Status::stored) {
     return with_header(net::error_response(503, "nothing was stored: " + outcome.first_problem),
                        "Retry-After", "5");

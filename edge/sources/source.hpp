@@ -33,7 +33,7 @@ enum class Origin {
 
 /// What became of a payload.
 struct Outcome {
-  enum class Status { stored, full, failed };
+  enum class Status { stored, too_large, full, failed };
 
   Status status = Status::stored;
   std::uint64_t records = 0;  ///< Rejects aside.

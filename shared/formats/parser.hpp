@@ -23,6 +23,8 @@ struct Context {
   std::optional<Time> trusted_now;
   /// Lines of the file between its preamble and this piece, so that rejects name the right line.
   std::uint64_t lines_skipped = 0;
+  /// How many extra signals a mapping may make of the payload, if it can be refused for more.
+  std::optional<std::size_t> extras_allowed;
 };
 
 struct Parsed {
@@ -31,6 +33,8 @@ struct Parsed {
   std::uint64_t values_left_out = 0;
   /// What was wrong with the first of them, for the log.
   std::string first_left_out;
+  /// The payload passed `extras_allowed`, and the rest of its records were skipped.
+  bool is_cut_short = false;
 };
 
 /// Turns the payloads of one format into records. It does no I/O and reads no clock, so the agent

@@ -55,6 +55,24 @@ def test_a_post_is_answered_with_what_became_of_it(stack, gateway):
     assert http("POST", agent.url() + "x", body).status == 404
 
 
+def test_a_post_of_too_many_extra_signals_is_refused_whole(gateway):
+    names = [f"c{n}" for n in range(1000)]
+    agent = gateway(
+        [{"name": "wide", "format": "csv", "mapping": "wide.toml", "listen": True}],
+        start=False,
+    )
+    extra = "".join(f'{name} = "{name}"\n' for name in names)
+    (agent.folder / "wide.toml").write_text(f'vehicle = "id"\ntime = "at"\n[extra]\n{extra}')
+    cut_off(agent).start()
+    header = f"id,at,{','.join(names)}\n"
+    row = f"van,2026-03-01T10:00:00Z{',1' * len(names)}\n"
+
+    answer = agent.post("wide", header + row * 5001)
+    assert answer.status == 413 and "5,000,000 extra signals" in answer.json()["error"]
+    assert agent.post("wide", header + row * 2).json()["records"] == 2
+    assert agent.status()["backlog"]["records"] == 2
+
+
 def test_sources_share_an_address_and_each_has_its_own_token(gateway):
     address = f"127.0.0.1:{free_port()}"
     sources = [

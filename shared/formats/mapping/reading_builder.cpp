@@ -37,9 +37,11 @@ void ReadingBuilder::begin(const Context& context, Parsed& out, DecimalMark deci
   out_ = &out;
   decimal_ = mapping_.decimal.value_or(decimal);
   reading_limit_ = out.records.readings.size() + max_readings_per_payload;
+  extras_ = 0;
 }
 
 std::optional<Error> ReadingBuilder::add_record(std::string_view bytes) {
+  if (out_->is_cut_short) return std::nullopt;
   std::vector<Reading>& readings = out_->records.readings;
   if (readings.size() >= reading_limit_) return Error{"the payload has over 2,000,000 readings"};
   for (const auto& [field, literal] : mapping_.reject) {
@@ -58,6 +60,10 @@ std::optional<Error> ReadingBuilder::add_record(std::string_view bytes) {
     if (out_->first_left_out.empty()) out_->first_left_out = std::move(tally.first_left_out);
     out_->values_left_out += tally.left_out;
   }
+  for (const Reading& reading : std::span(readings).subspan(tally.first_reading)) {
+    extras_ += reading.extra.size();
+  }
+  out_->is_cut_short = context_->extras_allowed && extras_ > *context_->extras_allowed;
   return std::nullopt;
 }
 

@@ -63,6 +63,7 @@ class ReadingBuilder {
   Parsed* out_ = nullptr;
   DecimalMark decimal_{};
   std::size_t reading_limit_ = 0;
+  std::size_t extras_ = 0;  ///< In the payload so far.
 
   /// Some loggers send latitude and longitude as two records. The first waits here, by vehicle.
   struct HalfPosition {
