@@ -12,9 +12,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// Readers of the partition wait while this many rows are moved.
-constexpr std::int64_t most_rows_moved = 100'000;
-
 void report(const char* what, std::size_t count) {
   metrics::Counter("waybill_retention_deleted_total", "What retention deleted", {{"what", what}})
       .add(static_cast<double>(count));
@@ -35,8 +32,9 @@ void prune_archive(ObjectStore& store, Time cutoff, const std::stop_token& stop)
   report("objects", count);
 }
 
-/// Drops a partition if all of it is old, and empties it around a backlog that is small. Either
-/// frees its disk at once, which deleting rows does not. `table` is quoted.
+/// Drops a partition if all of it is old, which frees its disk at once, and else deletes rows.
+/// TRUNCATE would hide the rows that stay from a backup or a query that had begun. `table` is
+/// quoted.
 std::size_t prune_partition(pg::Connection& db, const std::string& table, Time cutoff) {
   pg::Transaction transaction(db);
   // Holds off a backlog for this partition, but neither readers nor the loading of any other.
@@ -48,11 +46,6 @@ std::size_t prune_partition(pg::Connection& db, const std::string& table, Time c
   if (count == 0) return 0;
   if (kept == 0) {
     db.script("DROP TABLE " + table);
-  } else if (kept <= std::min(count, most_rows_moved)) {
-    db.execute("CREATE TEMP TABLE kept ON COMMIT DROP AS SELECT * FROM " + table +
-                   " WHERE received_at >= $1",
-               {cutoff});
-    db.script("TRUNCATE " + table + "; INSERT INTO " + table + " TABLE kept");
   } else {
     db.execute("DELETE FROM " + table + " WHERE received_at < $1", {cutoff});
   }

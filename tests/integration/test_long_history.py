@@ -69,10 +69,10 @@ def views(db):
 
 def test_kept_totals_and_latest_polls_equal_those_of_the_whole_history(database):
     chance = random.Random(1)
-    plain, upgraded = database("0008"), database("0008")
+    plain, upgraded = database("0007"), database("0007")
     change_at_random(chance, plain, upgraded)
     for file in MIGRATIONS:
-        if file.name >= "0008":
+        if file.name >= "0007":
             upgraded.execute(file.read_text())
     for _ in range(3):
         assert views(upgraded) == views(plain)
