@@ -45,7 +45,7 @@ class Dispatch {
   std::deque<Held> held_;
   std::size_t held_bytes_ = 0;
   std::vector<Pending> pending_;
-  std::size_t waiting_ = 0;  ///< How many of those have readings.
+  std::size_t waiting_ = 0;                                   ///< How many of those have readings.
   std::unordered_map<std::string_view, std::size_t> places_;  ///< In `pending_`, by vehicle.
 };
 
