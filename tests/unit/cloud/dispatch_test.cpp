@@ -3,6 +3,8 @@
 #include <catch2/catch.hpp>
 #include <map>
 
+#include "cloud/load/reading_batch.hpp"
+
 using namespace waybill;
 using namespace waybill::cloud;
 using namespace std::chrono_literals;
@@ -88,4 +90,19 @@ TEST_CASE_METHOD(DispatchBench, "records, and what is held back, are bounded", "
   CHECK(published.contains("B"));
   CHECK(all_came_as_sent());
   CHECK(largest < 256 << 10);
+}
+
+TEST_CASE("each reading of a shared record is stored with its own time of arrival", "[load]") {
+  const std::vector<Reading> readings{{"A", noon}, {"A", noon + 1s}};
+  const auto record = [&](Duration after) {
+    const std::vector<wire::Stretch> stretches{{{&readings.front(), 1}},
+                                               {{&readings.back(), 1}, after}};
+    return wire::decode_telemetry(wire::encode_telemetry("ford", stretches));
+  };
+  ReadingBatch batch;
+  batch.add(*record(700ms), noon + 5s);
+  const std::vector<ReceivedReading> stored = batch.take(Pass::first).at(0).appended;
+  CHECK(stored.at(0).received_at == noon + 5s);
+  CHECK(stored.at(1).received_at == noon + 5700ms);
+  CHECK_FALSE(record(1001ms));
 }
