@@ -119,8 +119,9 @@ Settings load_settings(const std::filesystem::path& path) {
   // Heartbeats and their receipts show that the link lives, so pings would only cost data.
   settings.broker.keep_alive =
       std::max<Duration>({settings.uplink.heartbeat, settings.uplink.interval, 5min}) + 1min;
-  // A knock costs less data than the shipment that would have gone in its place.
-  settings.broker.knock_every = std::max<Duration>(settings.uplink.interval, 1s);
+  // Knocks cost less data than the shipment that would have gone in their place. Paho then takes a
+  // second to connect, so they must come well within one for the map to be current in two.
+  settings.broker.knock_every = settings.uplink.interval > 1s ? settings.uplink.interval : 600ms;
   if (const Config quota = file["buffer"]["quota"]) {
     settings.buffer.quota = quota.bytes();
     if (settings.buffer.quota < smallest_quota) quota.fail("must be \"64KB\" or more");
