@@ -2,13 +2,8 @@
 
 from collections import Counter
 from contextlib import suppress
-from pathlib import Path
 
-from harness import cpu_seconds
-
-
-def children(pid):
-    return Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+from harness import cpu_seconds, family
 
 
 def cpu_by_program(pids):
@@ -18,7 +13,7 @@ def cpu_by_program(pids):
     """
     used = Counter()
     for name, pid in pids.items():
-        for member in [pid, *children(pid)]:
+        for member in family(pid):
             with suppress(OSError):
                 used[name.partition("#")[0]] += cpu_seconds(member)
     return used

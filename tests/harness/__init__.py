@@ -2,7 +2,7 @@
 
 from harness.gateway import Gateway, ford_payload
 from harness.network import Response, free_port, http, is_listening
-from harness.programs import BIN, ROOT, Process, cpu_seconds, is_running, run
+from harness.programs import BIN, ROOT, Process, cpu_seconds, family, is_running, run
 from harness.stack import Stack
 from harness.text import to_toml, unique
 from harness.waiting import wait_until
@@ -15,6 +15,7 @@ __all__ = [
     "Response",
     "Stack",
     "cpu_seconds",
+    "family",
     "ford_payload",
     "free_port",
     "http",

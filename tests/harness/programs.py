@@ -107,3 +107,8 @@ def cpu_seconds(pid):
     """The user and system time that a running process has had."""
     fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def family(pid):
+    """A running process and its children."""
+    return [pid, *Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]

@@ -8,17 +8,14 @@ from pathlib import Path
 
 import psycopg
 
+from harness import family
+
 INTERVAL_S = 10
 
 LAG = """
 SELECT 'fleet', extract(epoch FROM now() - min(newest))::float8 FROM tracks WHERE source = 'ford'
 UNION ALL
 SELECT 'transit', extract(epoch FROM now() - min(measured_at))::float8 FROM api.feeds"""
-
-
-def _family(pid):
-    children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
-    return [pid, *children]
 
 
 def _private_megabytes(pid):
@@ -32,9 +29,9 @@ def _sample(stack, gateways):
     pids = stack.pids() | {gateway.name: gateway.process.pid for gateway in gateways}
     for name, pid in pids.items():
         with suppress(OSError):
-            family = _family(pid)
-            sample["memory_mb"][name] = round(sum(map(_private_megabytes, family)), 1)
-            sample["open_files"][name] = sum(len(os.listdir(f"/proc/{p}/fd")) for p in family)
+            members = family(pid)
+            sample["memory_mb"][name] = round(sum(map(_private_megabytes, members)), 1)
+            sample["open_files"][name] = sum(len(os.listdir(f"/proc/{p}/fd")) for p in members)
     for gateway in gateways:
         with suppress(OSError):
             files = gateway.folder.glob("buffer.db*")
