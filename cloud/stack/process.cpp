@@ -3,10 +3,16 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <grp.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
+#include <cstddef>
 #include <cstdlib>
 #include <cstring>
 #include <sstream>
@@ -18,6 +24,35 @@ namespace waybill::cloud {
 namespace {
 
 constexpr int folder_descriptor = 3;
+constexpr std::size_t least_room_bytes = 4 << 20;
+
+/// By writing, since the free space that a disk reports leaves out quotas.
+void require_room(const std::filesystem::path& folder) {
+  const std::filesystem::path probe = folder / "room-to-start";
+  write_file(probe, std::string(least_room_bytes, '.'));
+  std::filesystem::remove(probe);
+}
+
+/// A write to a mapped file that finds no room raises SIGBUS. From here on, setting a handler for
+/// that signal succeeds and does nothing, so it ends the process, which leaves no core file.
+bool make_bus_errors_fatal() {
+  constexpr auto load = BPF_LD | BPF_W | BPF_ABS;
+  constexpr auto compare = BPF_JMP | BPF_JEQ | BPF_K;
+  auto rules = std::to_array<sock_filter>({
+      BPF_STMT(load, offsetof(seccomp_data, nr)),
+      BPF_JUMP(compare, SYS_rt_sigaction, 0, 5),
+      BPF_STMT(load, offsetof(seccomp_data, args[0])),
+      BPF_JUMP(compare, SIGBUS, 0, 3),
+      BPF_STMT(load, offsetof(seccomp_data, args[1])),
+      BPF_JUMP(compare, 0, 1, 0),  // A call that only asks for the handler.
+      BPF_STMT(BPF_RET, SECCOMP_RET_ERRNO | 0),
+      BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW),
+  });
+  const sock_fprog filter{rules.size(), rules.data()};
+  const rlimit no_core{};
+  return setrlimit(RLIMIT_CORE, &no_core) == 0 && prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
+         prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0;
+}
 
 /// The child's half of `spawn`. It returns only if it fails, with `errno` set.
 void become(const Launch& launch, char* const* arguments, int folder, int output, pid_t parent) {
@@ -39,6 +74,10 @@ void become(const Launch& launch, char* const* arguments, int folder, int output
       return;
     }
   }
+  if (launch.dies_on_full_disk && !make_bus_errors_fatal()) {  // As under an emulator.
+    dprintf(STDERR_FILENO, "a full disk can damage this program's data: seccomp: %s\n",
+            strerrordesc_np(errno));
+  }
   // A change of user clears this, so it comes last.
   if (prctl(PR_SET_PDEATHSIG, launch.orphan_signal) < 0 || getppid() != parent) return;
   execv(arguments[0], arguments);
@@ -47,6 +86,7 @@ void become(const Launch& launch, char* const* arguments, int folder, int output
 }  // namespace
 
 pid_t spawn(const Launch& launch, int output) {
+  if (launch.dies_on_full_disk) require_room(launch.folder);
   std::vector<std::string> words = launch.command;
   std::vector<char*> arguments;
   arguments.reserve(words.size() + 1);

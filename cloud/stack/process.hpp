@@ -24,10 +24,14 @@ struct Launch {
   std::optional<Account> account;  ///< Ours, if absent.
   int stop_signal = SIGTERM;
   int orphan_signal = SIGKILL;  ///< What the kernel sends it if we die first.
+  /// For a program that does harm if it outlives a write that failed. It is not started while its
+  /// disk is full, and a failed write to a mapped file kills it whatever handler it asks for.
+  bool dies_on_full_disk = false;
 };
 
 /// Starts a child in a session of its own, writing to `output`. A child that cannot be set up says
-/// why there and exits with status 127. The calling thread must outlive the child.
+/// why there and exits with status 127. The calling thread must outlive the child. Throws
+/// std::system_error if none was started.
 pid_t spawn(const Launch& launch, int output);
 
 /// `exited with status 1` or `was killed by signal 9`, from what `waitpid` gave.

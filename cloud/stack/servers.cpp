@@ -45,11 +45,16 @@ std::vector<std::string> java(std::initializer_list<std::string> arguments) {
   }
   // Without a UTF-8 locale Java cannot open a path that has other than ASCII in it.
   std::vector<std::string> command{
-      "/usr/bin/env", "LC_ALL=C.UTF-8", find_program("java", {}, "openjdk-17-jre-headless"),
+      "/usr/bin/env", "LC_ALL=C.UTF-8", "LANGUAGE=C",
+      find_program("java", {}, "openjdk-17-jre-headless"),
       // Kafka mostly moves large messages, so the optimising compiler costs more than it saves.
       "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData", "-Xms128m", "-Xmx1g",
-      "-XX:+ExitOnOutOfMemoryError", "-Djava.net.preferIPv4Stack=true",
-      "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-Dorg.slf4j.simpleLogger.showDateTime=true",
+      // Kafka survives a crash, but not a write that fails. If that is to an index, it gives the
+      // next records the same offsets. If it is while it recovers a segment, it empties that.
+      "-XX:+UnlockDiagnosticVMOptions", "-XX:AbortVMOnException=java.",
+      "-XX:AbortVMOnExceptionMessage=No space left on device", "-XX:+ExitOnOutOfMemoryError",
+      "-Djava.net.preferIPv4Stack=true", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
+      "-Dorg.slf4j.simpleLogger.showDateTime=true",
       "-Dorg.slf4j.simpleLogger.dateTimeFormat=yyyy-MM-dd'T'HH:mm:ss.SSSXXX", "-cp", jars / "*"};
   command.insert(command.end(), arguments);
   return command;
@@ -156,7 +161,9 @@ std::vector<Server> kafka_servers(const fs::path& folder, Layout& layout) {
                   .format = {.command = java({"kafka.tools.StorageTool", "format", "-t",
                                               layout.cluster_id(), "-c", "server.properties"}),
                              .folder = formatting_folder(home)},
-                  .run = {.command = java({"kafka.Kafka", "server.properties"}), .folder = home}};
+                  .run = {.command = java({"kafka.Kafka", "server.properties"}),
+                          .folder = home,
+                          .dies_on_full_disk = true}};
     write_file(
         (fs::exists(home) ? home : server.format.folder) / "server.properties",
         fmt::format(fmt::runtime(kafka_properties), fmt::arg("id", id), fmt::arg("voters", voters),

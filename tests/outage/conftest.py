@@ -2,20 +2,20 @@
 
 import os
 import signal
-import subprocess
 from contextlib import ExitStack
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
-from harness import Stack, run
+from harness import Stack
 from integration.conftest import (  # noqa: F401
     gateway,
     private_stack,
     pytest_runtest_makereport,
     stack,
 )
+from outage.disk import mounted
 from outage.trial import Trial
 
 
@@ -78,16 +78,7 @@ def trial(start_trial):
 def small_disk(tmp_path_factory):
     """Mounts a disk of so many megabytes. Ask for it before the fixtures that use it."""
     with ExitStack() as cleanup:
-
-        def mount(megabytes):
-            folder = tmp_path_factory.mktemp("disk")
-            options = ["-t", "tmpfs", "-o", f"size={megabytes}m", "tmpfs", folder]
-            if subprocess.run(["mount", *options], capture_output=True).returncode != 0:
-                pytest.skip("mounting a small disk needs root")
-            cleanup.callback(run, "umount", "--lazy", folder)
-            return folder
-
-        yield mount
+        yield lambda size: cleanup.enter_context(mounted(tmp_path_factory.mktemp("disk"), size))
 
 
 def pytest_terminal_summary(terminalreporter):

@@ -8,7 +8,8 @@ from contextlib import closing
 import pytest
 
 from harness import Process, wait_until
-from outage.trial import audited, buffer_in, filled
+from outage.disk import filled
+from outage.trial import audited, buffer_in
 
 pytestmark = pytest.mark.slow
 

@@ -9,7 +9,8 @@ import psycopg
 import pytest
 
 from harness import wait_until
-from outage.trial import buffer_in, filled
+from outage.disk import filled
+from outage.trial import buffer_in
 
 STAGES = ["bridge", "unpack", "load", "window", "archive", "retention", "notify", "api"]
 CHILDREN = ["mosquitto", "kafka", "postgres", *STAGES]

@@ -2,7 +2,7 @@
 
 import os
 import time
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
 
 from harness import unique, wait_until
@@ -30,19 +30,6 @@ def audited(stack, gateway_name):
 
 def buffer_in(folder):
     return f'[buffer]\npath = "{folder}/buffer.db"'
-
-
-@contextmanager
-def filled(disk):
-    """Leaves no byte free on a small disk."""
-    ballast = disk / "ballast"
-    with ballast.open("wb", buffering=0) as file, suppress(OSError):
-        while True:
-            file.write(bytes(1 << 20))
-    try:
-        yield
-    finally:
-        ballast.unlink()
 
 
 class Trial:
