@@ -45,6 +45,10 @@ x-kafka-settings: &kafka-settings
   # The brokers share one machine, so a power cut would take every copy that is only in memory.
   KAFKA_LOG_FLUSH_INTERVAL_MESSAGES: 1
   KAFKA_OFFSETS_TOPIC_NUM_PARTITIONS: 3
+  # A broker that starts on a nearly full disk must stop, or it empties the logs that it recovers.
+  JAVA_TOOL_OPTIONS: >-
+    -XX:+UnlockDiagnosticVMOptions -XX:-CreateCoredumpOnCrash -XX:AbortVMOnException=java.
+    -XX:AbortVMOnExceptionMessage="No space left on device"
 
 services:
   kafka-1:

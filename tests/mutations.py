@@ -20,7 +20,7 @@ PRELUDE = """#include <cstdlib>
 #define MUTATED(name) (std::getenv("MUTATION") && std::getenv("MUTATION") == std::string_view(name))
 """
 UNIT = [MUTANT / "test-promises", "--abort"]
-OUTAGE = ["pytest", "-q", "--tb=line", "--show-capture=no", "tests/outage", "-k"]
+OUTAGE = ["pytest", "-q", "--tb=line", "--show-capture=no", "tests/outage", "-m", "", "-k"]
 
 
 class Mutation(NamedTuple):
@@ -71,6 +71,11 @@ MUTATIONS = {
         [*UNIT, "[power]"],
         "change ",
     ),
+    "Kafka answers before it syncs": Mutation(
+        [("cloud/admin/setup.cpp", "replicas == 1 && !is_live", "{} && !MUTATED")],
+        [*OUTAGE, "power_cuts_in_the_cloud"],
+        "readings are missing",
+    ),
     "offsets before rows": Mutation(
         [
             (
@@ -79,7 +84,7 @@ MUTATIONS = {
                 "{} if (MUTATED) offsets_.advance(messages);",
             )
         ],
-        [*OUTAGE, "inside_a_transaction"],
+        [*OUTAGE, "inside_a_transaction and load"],
         "readings are missing",
     ),
 }

@@ -1,10 +1,6 @@
 #include "cloud/archive/object_store.hpp"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <cerrno>
 #include <system_error>
 
 #include "shared/runtime/files.hpp"
@@ -18,10 +14,7 @@ void make_durable_folder(const fs::path& folder) {
   if (fs::is_directory(folder)) return;
   make_durable_folder(folder.parent_path());
   fs::create_directory(folder);
-  const Descriptor parent = open_file(folder.parent_path(), O_RDONLY | O_DIRECTORY);
-  if (::fsync(parent.get()) != 0) {
-    throw std::system_error(errno, std::generic_category(), "cannot make " + folder.string());
-  }
+  make_durable(folder.parent_path());
 }
 
 class FolderStore final : public ObjectStore {

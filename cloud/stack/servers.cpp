@@ -118,6 +118,7 @@ Server postgres_server(const fs::path& folder, Layout& layout, const std::string
                            "--encoding=UTF8",
                            "--locale=C",
                            "--lc-ctype=C.UTF-8",
+                           "--no-sync",  // The whole folder is synced before it is used.
                            "--no-instructions"};
   if (!fs::exists(home)) {
     write_file(server.format.folder / "password", password, Access::owner_only);
@@ -127,7 +128,10 @@ Server postgres_server(const fs::path& folder, Layout& layout, const std::string
 
   server.after_format = [made = server.format.folder] {
     fs::remove(made / "password");
-    std::ofstream(made / "data" / "postgresql.conf", std::ios::app) << postgres_settings;
+    const fs::path settings = made / "data" / "postgresql.conf";
+    if (!(std::ofstream(settings, std::ios::app) << postgres_settings << std::flush)) {
+      throw std::runtime_error("cannot write " + settings.string());
+    }
   };
 
   server.run.folder = home;

@@ -116,6 +116,16 @@ bool has_all_brokers(const Stack& stack) try {
   return false;
 }
 
+/// A server that comes back from a power cut with half of its first files never starts again.
+void put_in_place(const Server& server) {
+  for (const auto& entry : fs::recursive_directory_iterator(server.format.folder)) {
+    make_durable(entry.path());
+  }
+  make_durable(server.format.folder);
+  fs::rename(server.format.folder, server.run.folder);
+  make_durable(server.run.folder.parent_path());
+}
+
 void start_servers(Supervisor& supervisor, const Stack& stack) {
   std::vector<Server> servers{stack.postgres};
   servers.insert(servers.end(), stack.kafka.begin(), stack.kafka.end());
@@ -128,7 +138,7 @@ void start_servers(Supervisor& supervisor, const Stack& stack) {
     if (!fs::exists(server.run.folder)) {
       supervisor.finish(server.name + "-format");
       server.after_format();
-      fs::rename(server.format.folder, server.run.folder);
+      put_in_place(server);
     }
     supervisor.start(server.name, Role::server, server.run);
   }

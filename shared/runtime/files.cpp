@@ -62,7 +62,11 @@ void write_file(const std::filesystem::path& file, std::string_view bytes, Acces
     ::unlink(draft.c_str());
     throw;
   }
-  write_and_sync(open_file(folder, O_RDONLY | O_DIRECTORY), {}, folder);
+  make_durable(folder);
+}
+
+void make_durable(const std::filesystem::path& path) {
+  write_and_sync(open_file(path, O_RDONLY), {}, path);
 }
 
 std::filesystem::path program_path() {

@@ -37,6 +37,9 @@ enum class Access { everyone, owner_only };
 void write_file(const std::filesystem::path& file, std::string_view bytes,
                 Access access = Access::everyone);
 
+/// Returns once a file's bytes, or the names in a folder, would survive a power cut.
+void make_durable(const std::filesystem::path& path);
+
 /// This program's own file.
 std::filesystem::path program_path();
 /// `share/waybill` beside this program's `bin`, in a build folder and in an installation alike.

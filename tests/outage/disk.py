@@ -1,30 +1,52 @@
-"""Small disks that can be filled."""
+"""Small disks that can be filled, or lose their power."""
 
+import fcntl
 import os
+import struct
 import subprocess
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 
 import pytest
 
-from harness import run
+from harness import run, wait_until
 
 BLOCK = 4096
+EXT4_IOC_SHUTDOWN = 0x8004587D
+WITHOUT_A_FLUSH = 2
+
+
+def image_of(disk):
+    return disk.with_suffix(".img")
+
+
+def mount(disk):
+    return subprocess.run(["mount", "-o", "loop", image_of(disk), disk]).returncode == 0
 
 
 @contextmanager
-def mounted(folder, megabytes):
+def mounted(disk, megabytes):
     """It is ext4, since a tmpfs runs out at other writes than a real disk does."""
-    image = folder.with_suffix(".img")
-    run("/sbin/mkfs.ext4", "-q", "-b", BLOCK, "-m", 0, image, f"{megabytes}M")
-    try:
-        if subprocess.run(["mount", "-o", "loop", image, folder], capture_output=True).returncode:
+    with ExitStack() as cleanup:
+        run("/sbin/mkfs.ext4", "-q", "-b", BLOCK, "-m", 0, image_of(disk), f"{megabytes}M")
+        cleanup.callback(image_of(disk).unlink)
+        if not mount(disk):
             pytest.skip("mounting a small disk needs root and a loop device")
-    finally:
-        image.unlink()
+        cleanup.callback(run, "umount", "--lazy", disk)
+        yield disk
+
+
+@contextmanager
+def power_cut(disk):
+    """Loses all that was only in memory. The block must end the programs that use the disk."""
+    assert os.path.ismount(disk)  # Or this would stop the machine's own disk.
+    root = os.open(disk, os.O_RDONLY)
     try:
-        yield folder
+        fcntl.ioctl(root, EXT4_IOC_SHUTDOWN, struct.pack("I", WITHOUT_A_FLUSH))
     finally:
-        run("umount", "--lazy", folder)
+        os.close(root)
+    yield
+    wait_until(lambda: run("umount", disk))
+    assert mount(disk)
 
 
 @contextmanager

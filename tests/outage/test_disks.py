@@ -50,11 +50,14 @@ def test_a_full_disk_at_the_edge(small_disk, start_trial):
 @pytest.mark.timeout(600)
 def test_a_full_disk_in_the_cloud(small_disk, private_stack, start_trial):
     disk = small_disk(500)
-    trial = start_trial(on=private_stack(folder=disk / "cloud"))
+    stack = private_stack(folder=disk / "cloud", config='[archive]\ninterval = "1s"')
+    trial = start_trial(on=stack)
     with filled(disk):
         wait_until(lambda: trial.gateway.status()["link"]["timeouts"], "Kafka to fail")
         trial.feed_for(10)
     trial.recovers()
+    trial.is_archived()
+    stack.waybill("audit")
 
 
 def test_a_buffer_with_a_zeroed_header(trial):

@@ -1,5 +1,6 @@
 """A gateway that is fed all through a fault, and the verdict on what was stored."""
 
+import json
 import os
 import time
 from contextlib import ExitStack
@@ -89,6 +90,20 @@ class Trial:
         if len(found) < len(rows) or wrong or not found <= self.feeder.offered:
             raise RuntimeError(f"rows are repeated, made up or wrong: {wrong[:3]}")
         return found
+
+    def is_archived(self):
+        """Waits until the archive is sound, and holds the very readings that are stored."""
+
+        def archived():
+            export = ["archive", "export", "--records", "--gateway", self.gateway.name]
+            lines = self.stack.waybill(*export, "--source", "ford").stdout.splitlines()
+            return {
+                (r["vehicle_id"], (datetime.fromisoformat(r["measured_at"]) - ORIGIN).seconds)
+                for r in map(json.loads, lines)
+            }
+
+        wait_until(lambda: archived() == self.stored(), timeout=PATIENCE_S)
+        self.stack.waybill("archive", "verify")
 
     def flows(self):
         """Waits until a reading that is posted from now on is in the database."""
