@@ -3,13 +3,13 @@
 #include "cloud/detect/detection.hpp"
 #include "cloud/load/dead_letter_store.hpp"
 #include "cloud/load/live_view.hpp"
+#include "cloud/load/lookahead.hpp"
 #include "cloud/load/reading_batch.hpp"
 #include "cloud/load/reading_store.hpp"
+#include "cloud/load/shipped_values.hpp"
 #include "cloud/stages/runner.hpp"
-#include "cloud/unpack/admission.hpp"
 #include "shared/runtime/metrics.hpp"
 #include "shared/runtime/system.hpp"
-#include "shared/wire/parcel.hpp"
 
 namespace waybill::cloud {
 namespace {
@@ -25,8 +25,11 @@ double seconds(Duration duration) {
 
 class Load : public Stage {
  public:
+  explicit Load(Lookahead& lookahead) : lookahead_(lookahead) {}
+
   void process(const Turn& turn) override {
-    std::vector<std::pair<Provenance, const kafka::Message*>> latest;
+    const Lookahead::Watch watch(lookahead_);
+    std::vector<Consignment> latest;
     for (const kafka::Message& message : turn.messages) {
       auto provenance = read_provenance(message.headers);
       std::optional<Error> problem;
@@ -36,15 +39,17 @@ class Load : public Stage {
         problem = add_readings(turn.db, message, *provenance);
       } else if (message.partition.topic == topics::dlq) {
         problem = add_letter(turn.db, message, std::move(*provenance));
+      } else if (auto values = open_consignment(message)) {
+        latest.push_back(std::move(*values));
       } else {
-        latest.emplace_back(std::move(*provenance), &message);
+        latest_refused_.add();
       }
       if (problem) turn.set_aside(message, problem->message);
     }
     store_letters(turn.db);
     switch_pass(turn.db, Pass::first);
     store_readings(turn.db);
-    add_latest(turn.db, latest);
+    latest_refused_.add(static_cast<double>(add_shipped_values(turn.db, latest, live_)));
     live_.store(turn.db, pass_);
   }
 
@@ -130,46 +135,11 @@ class Load : public Stage {
     letter_bytes_ = 0;
   }
 
-  /// What is refused here is only counted: it comes again in a shipment, and is a dead letter then.
-  void add_latest(pg::Connection& db,
-                  const std::vector<std::pair<Provenance, const kafka::Message*>>& latest) {
-    std::set<std::string> gateways;
-    for (const auto& [provenance, message] : latest) gateways.insert(provenance.gateway);
-    const auto enrolments = read_enrolments(db, gateways);
-
-    for (const auto& [provenance, message] : latest) {
-      const Enrolment& enrolment = enrolments.at(provenance.gateway);
-      const auto shipment = wire::decode_shipment(message->value);
-      if (!shipment || check_gateway(enrolment, provenance)) {
-        latest_refused_.add();
-        continue;
-      }
-      for (const wire::Parcel& parcel : shipment->parcels) {
-        if (auto batch = wire::unpack(parcel, wire::RawCopies::skip)) {
-          qualify_feed_vehicles(*batch, enrolment);
-          add_latest(*batch, enrolment, provenance);
-        } else {
-          latest_refused_.add();
-        }
-      }
-    }
-  }
-
-  void add_latest(const Batch& batch, const Enrolment& enrolment, const Provenance& provenance) {
-    Admission admission(enrolment, provenance, batch);
-    for (const Reading& reading : batch.records.readings) {
-      if (admission.check(reading)) {
-        latest_refused_.add();
-      } else {
-        live_[reading.vehicle_id].add(batch.source, reading, provenance.received_at);
-      }
-    }
-  }
-
   static metrics::Counter readings_counter(const char* outcome) {
     return {"waybill_load_readings_total", "Readings loaded, by outcome", {{"outcome", outcome}}};
   }
 
+  Lookahead& lookahead_;
   Pass pass_ = Pass::first;  ///< Of all that `readings_` and `live_` hold.
   Time made_at_{};           ///< Of the database.
   ReadingBatch readings_;
@@ -193,6 +163,7 @@ class Load : public Stage {
 }  // namespace
 
 void run_load(const Settings& settings, std::stop_token stop) {
+  Lookahead lookahead(settings);
   // Once only: a later rebalance must not undo rules that another process has published since.
   bool has_published = false;
   const auto make = [&] {
@@ -201,7 +172,7 @@ void run_load(const Settings& settings, std::stop_token stop) {
       publish_rules(db, settings.file);
       has_published = true;
     }
-    return std::make_unique<Load>();
+    return std::make_unique<Load>(lookahead);
   };
   run_stage(settings,
             {.name = "load",

@@ -58,6 +58,10 @@ class Consumer {
 
   Consumer(const KafkaSettings& settings, const std::string& group,
            const std::vector<std::string>& topics, Assign assign);
+  /// Reads every partition from its first record at or after `since`, and does not join `group`.
+  /// It waits for a broker to say where that is.
+  Consumer(const KafkaSettings& settings, const std::string& group,
+           const std::vector<std::string>& topics, Time since);
   ~Consumer();
 
   /// Throws if a position is no longer in its partition.

@@ -63,24 +63,7 @@ Admin::Admin(const KafkaSettings& settings, Duration timeout) : state_(std::make
 Admin::~Admin() = default;
 
 Cluster Admin::describe() {
-  const rd_kafka_metadata_t* answer = nullptr;
-  check(rd_kafka_metadata(state_->client.get(), /*all_topics=*/1, nullptr, &answer,
-                          milliseconds(state_->timeout)),
-        "reach a broker");
-  const Owned<const rd_kafka_metadata_t, rd_kafka_metadata_destroy> metadata(answer);
-
-  Cluster cluster{.brokers = metadata->broker_cnt};
-  for (const auto& topic : std::span(metadata->topics, metadata->topic_cnt)) {
-    Cluster::Topic& described = cluster.topics[topic.topic];
-    described.partitions = topic.partition_cnt;
-    for (const auto& partition : std::span(topic.partitions, topic.partition_cnt)) {
-      if (described.replicas == 0 || partition.replica_cnt < described.replicas) {
-        described.replicas = partition.replica_cnt;
-      }
-      if (partition.leader < 0) described.has_leaders = false;
-    }
-  }
-  return cluster;
+  return query_cluster(state_->client.get(), state_->timeout);
 }
 
 Extent Admin::extent(const Partition& partition) {

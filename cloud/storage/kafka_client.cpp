@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstring>
+#include <span>
 
 #include "shared/runtime/log.hpp"
 
@@ -130,6 +131,26 @@ void check(rd_kafka_resp_err_t code, std::string_view action) {
                         code == RD_KAFKA_RESP_ERR__UNKNOWN_PARTITION;
   throw Error(fmt::format("Kafka: cannot {}: {}{}", action, rd_kafka_err2str(code),
                           no_topic ? " (has `waybill setup` been run?)" : ""));
+}
+
+Cluster query_cluster(rd_kafka_t* client, Duration timeout) {
+  const rd_kafka_metadata_t* answer = nullptr;
+  check(rd_kafka_metadata(client, /*all_topics=*/1, nullptr, &answer, milliseconds(timeout)),
+        "reach a broker");
+  const Owned<const rd_kafka_metadata_t, rd_kafka_metadata_destroy> metadata(answer);
+
+  Cluster cluster{.brokers = metadata->broker_cnt};
+  for (const auto& topic : std::span(metadata->topics, metadata->topic_cnt)) {
+    Cluster::Topic& described = cluster.topics[topic.topic];
+    described.partitions = topic.partition_cnt;
+    for (const auto& partition : std::span(topic.partitions, topic.partition_cnt)) {
+      if (described.replicas == 0 || partition.replica_cnt < described.replicas) {
+        described.replicas = partition.replica_cnt;
+      }
+      if (partition.leader < 0) described.has_leaders = false;
+    }
+  }
+  return cluster;
 }
 
 Extent query_extent(rd_kafka_t* client, const Partition& partition, Duration timeout) {

@@ -28,6 +28,7 @@ Client make_client(rd_kafka_type_t type, Conf conf);
 /// Throws `Kafka: cannot <action>: <reason>` unless `code` is success.
 void check(rd_kafka_resp_err_t code, std::string_view action);
 
+Cluster query_cluster(rd_kafka_t* client, Duration timeout);
 Extent query_extent(rd_kafka_t* client, const Partition& partition, Duration timeout);
 
 inline int milliseconds(Duration wait) {

@@ -1,4 +1,5 @@
 #include <future>
+#include <span>
 #include <thread>
 
 #include "cloud/storage/kafka_client.hpp"
@@ -85,6 +86,30 @@ Consumer::Consumer(const KafkaSettings& settings, const std::string& group,
     wanted[{topic, RD_KAFKA_PARTITION_UA}] = RD_KAFKA_OFFSET_INVALID;
   }
   check(rd_kafka_subscribe(state_->client.get(), to_list(wanted).get()), "subscribe");
+}
+
+Consumer::Consumer(const KafkaSettings& settings, const std::string& group,
+                   const std::vector<std::string>& topics, Time since)
+    : state_(std::make_shared<State>()) {
+  Conf conf = make_conf(settings);
+  set(conf, "group.id", group);  // librdkafka assigns nothing without one.
+  state_->client = make_client(RD_KAFKA_CONSUMER, std::move(conf));
+  rd_kafka_t* client = state_->client.get();
+  rd_kafka_poll_set_consumer(client);
+
+  Cluster cluster = query_cluster(client, 2s);
+  Positions times;
+  for (const std::string& topic : topics) {
+    for (int index = 0; index < cluster.topics[topic].partitions; ++index) {
+      times[{topic, index}] = unix_ms(since);
+    }
+  }
+  const PartitionList starts = to_list(times);
+  check(rd_kafka_offsets_for_times(client, starts.get(), milliseconds(2s)), "find recent records");
+  for (const auto& start : std::span(starts->elems, starts->cnt)) {
+    check(start.err, "find recent records");
+  }
+  check(rd_kafka_assign(client, starts.get()), "read");
 }
 
 // Leaving the group lets a successor start at once, but can hang while Kafka is away.

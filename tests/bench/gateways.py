@@ -12,7 +12,7 @@ from harness import Process, Stack, wait_until
 
 AGENTS = int(os.environ.get("WAYBILL_BENCH_AGENTS", "1000"))
 AGENTS_PER_SIMULATOR = 50
-OLDEST = "SELECT extract(epoch FROM now() - min(measured_at))::float8 FROM api.vehicles"
+OLDEST = "SELECT extract(epoch FROM now() - min(newest))::float8 FROM tracks"
 HEARD_SINCE = "SELECT count(*) FROM api.gateways WHERE last_contact_at > %s"
 SHIPMENTS = "SELECT sum(shipments)::float8 FROM api.gateways"
 

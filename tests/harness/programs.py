@@ -109,6 +109,11 @@ def cpu_seconds(pid):
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
+def private_megabytes(pid):
+    fields = dict(line.split(":", 1) for line in Path(f"/proc/{pid}/status").open())
+    return int(fields.get("RssAnon", "0").split()[0]) / 1000
+
+
 def family(pid):
     """A running process and its children."""
     return [pid, *Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]

@@ -8,13 +8,14 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from datetime import datetime
-from pathlib import Path
+from statistics import median
 
 import pytest
 
 from harness import Process, ford_payload, run, to_toml, unique, wait_until
 from harness.gateway import FORD
 from harness.link import Link
+from harness.programs import private_megabytes
 from harness.truth import tally_fleet, tally_stored
 from outage.trial import audited
 
@@ -24,9 +25,10 @@ DAYS = 30
 GATEWAYS = 200
 
 
-def private_megabytes(process):
-    status = Path(f"/proc/{process.pid}/status").read_text()
-    return int(status.partition("RssAnon:")[2].split()[0]) / 1000
+def drive_offline(van, prefix, days, *options):
+    options += ("--vehicles", 1, "--maker", "ford", "--prefix", prefix, "--fast")
+    options += ("--duration", f"{days * 24}h", "--post", f"http://127.0.0.1:{van.ports['ford']}")
+    run("waybill-sim", "fleet", *options, timeout=1500)
 
 
 def test_thirty_days_offline(stack, gateway, note, tmp_path):
@@ -41,10 +43,7 @@ def test_thirty_days_offline(stack, gateway, note, tmp_path):
         link.carry(van)
         van.start()
         tally = threads.submit(tally_fleet, tmp_path / "truth")
-        options = ["--vehicles", 1, "--maker", "ford", "--prefix", prefix, "--fast"]
-        options += ["--duration", f"{DAYS * 24}h", "--truth", tmp_path / "truth"]
-        url = f"http://127.0.0.1:{van.ports['ford']}"
-        run("waybill-sim", "fleet", *options, "--post", url, timeout=1500)
+        drive_offline(van, prefix, DAYS, "--truth", tmp_path / "truth")
         truth = tally.result()["vehicles"]
         count = truth[vehicle]["count"]
         on_disk = sum(file.stat().st_size for file in van.folder.glob("buffer.db*")) / 1e6
@@ -63,7 +62,7 @@ def test_thirty_days_offline(stack, gateway, note, tmp_path):
         memory = []
         wait_until(
             lambda: (
-                memory.append(private_megabytes(van.process))
+                memory.append(private_megabytes(van.process.pid))
                 or van.status()["backlog"]["records"] == 0
             ),
             timeout=600,
@@ -75,6 +74,37 @@ def test_thirty_days_offline(stack, gateway, note, tmp_path):
     assert audited(stack, van.name)["accepted"] == count
     assert max(memory) < 20
     print(f"{on_disk:.1f} MB on disk; on the map after {map_s:.1f} s; agent {max(memory):.1f} MB")
+
+
+def test_the_map_while_other_gateways_drain(stack, gateway, note, tmp_path):
+    on_map = "SELECT measured_at FROM api.vehicles WHERE vehicle_id = %s"
+    with Link(stack.ports["mosquitto"], "--profile", "dead", log=tmp_path / "link.log") as link:
+        vans = [gateway([FORD | {"raw": False}], start=False) for _ in range(4)]
+        for van in vans:
+            link.carry(van)
+            drive_offline(van.start(), van.name, DAYS // 3)
+        live = gateway(extra='[uplink]\ninterval = "100ms"')
+        vehicle = unique("live")
+        count = len(vans) * (DAYS // 3) * 86_400
+        last_rows = "SELECT count(*) FROM tracks t JOIN api.vehicles v USING (vehicle_id)"
+        last_rows += " WHERE vehicle_id = ANY(%s) AND t.newest = v.measured_at"
+        drained = [[f"{van.name}FORD-001" for van in vans]]
+
+        link.set("good")
+        returned = time.monotonic()
+        waits = []
+        while stack.value(last_rows, drained) < len(vans):
+            payload, posted = ford_payload(vehicle, len(waits)), time.monotonic()
+            assert live.post("ford", payload).status == 202
+            at = datetime.fromisoformat(payload["timestamp"])
+            wait_until(lambda at=at: stack.value(on_map, [vehicle]) == at)
+            waits.append(time.monotonic() - posted)
+    stored = stack.value("SELECT count(*) FROM api.readings WHERE vehicle_id = ANY(%s)", drained)
+    note(count, stored, 0, time.monotonic() - returned)
+    assert stored == count
+    print(
+        f"a live reading was on the map after {median(waits):.2f} s, and {max(waits):.2f} at worst"
+    )
 
 
 def test_a_broker_restart_under_200_gateways(stack, note, tmp_path):

@@ -4,11 +4,10 @@ import json
 import os
 import time
 from contextlib import suppress
-from pathlib import Path
 
 import psycopg
 
-from harness import family
+from harness.programs import family, private_megabytes
 
 INTERVAL_S = 10
 
@@ -18,11 +17,6 @@ UNION ALL
 SELECT 'transit', extract(epoch FROM now() - min(measured_at))::float8 FROM api.feeds"""
 
 
-def _private_megabytes(pid):
-    fields = dict(line.split(":", 1) for line in Path(f"/proc/{pid}/status").open())
-    return int(fields.get("RssAnon", "0").split()[0]) / 1000
-
-
 def _sample(stack, gateways):
     sample = {"lag_s": {}, "memory_mb": {}, "open_files": {}, "buffer_mb": {}}
     sample["load"] = {"machine": os.getloadavg()[0]}
@@ -30,7 +24,7 @@ def _sample(stack, gateways):
     for name, pid in pids.items():
         with suppress(OSError):
             members = family(pid)
-            sample["memory_mb"][name] = round(sum(map(_private_megabytes, members)), 1)
+            sample["memory_mb"][name] = round(sum(map(private_megabytes, members)), 1)
             sample["open_files"][name] = sum(len(os.listdir(f"/proc/{p}/fd")) for p in members)
     for gateway in gateways:
         with suppress(OSError):
