@@ -18,6 +18,9 @@ void LineParser::parse(std::string_view payload, const Context& context, Parsed&
   payload = without_byte_order_mark(payload);
   RejectList rejects(context, out);
   const char line_end = payload.find('\n') == std::string_view::npos ? '\r' : '\n';
+  const std::vector<Reading>& readings = out.records.readings;
+  std::size_t counted = readings.size();
+  std::size_t extras = 0;
   for (std::uint64_t number = context.lines_skipped + 1; !payload.empty(); ++number) {
     const std::size_t end = std::min(payload.find(line_end), payload.size());
     const std::string_view line = trim(payload.substr(0, end));
@@ -28,6 +31,10 @@ void LineParser::parse(std::string_view payload, const Context& context, Parsed&
     } else {
       understood_any_ = true;
     }
+    if (!context.extras_allowed) continue;
+    for (; counted < readings.size(); ++counted) extras += readings[counted].extra.size();
+    out.is_cut_short = extras > *context.extras_allowed;
+    if (out.is_cut_short) return;
   }
 }
 

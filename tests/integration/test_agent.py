@@ -73,6 +73,19 @@ def test_a_post_of_too_many_extra_signals_is_refused_whole(gateway):
     assert agent.status()["backlog"]["records"] == 2
 
 
+def test_a_posted_can_log_is_held_to_the_same_limit(gateway):
+    source = {"name": "bus", "format": "candump", "dbc": "flags.dbc", "vehicle": "van"}
+    agent = gateway([source | {"listen": True}], start=False)
+    flags = "".join(f' SG_ f{n} : {n}|1@1+ (1,0) [0|1] "" X\n' for n in range(64))
+    (agent.folder / "flags.dbc").write_text(f"BO_ 256 Flags: 8 X\n{flags}")
+    cut_off(agent).start()
+    frames = [f"({1_772_000_000 + n}.0) can0 100#{'FF' * 8}\n" for n in range(80_000)]
+
+    answer = agent.post("bus", "".join(frames))
+    assert answer.status == 413 and "5,000,000 extra signals" in answer.json()["error"]
+    assert agent.post("bus", "".join(frames[:2])).json()["records"] == 2
+
+
 def test_sources_share_an_address_and_each_has_its_own_token(gateway):
     address = f"127.0.0.1:{free_port()}"
     sources = [
