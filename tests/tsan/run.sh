@@ -18,7 +18,7 @@ status=0
 "$build/tests/test-shared" '[net]' || status=1
 pytest tests/integration/test_{main_job,agent,makers_apis,live_stream,alerts}.py \
   tests/integration/test_transit.py::test_a_schedule_is_refreshed_and_a_bad_one_is_passed_over \
-  "$@" || status=1
+  tests/outage/test_live_view.py "$@" || status=1
 
 if grep --recursive --no-filename '^SUMMARY' "$reports"; then
   echo "ThreadSanitizer has findings: see $reports" >&2
