@@ -13,11 +13,16 @@ using pg::Type;
 
 std::string upsert_sql(std::span<const Signal> signals, const std::string& names,
                        const std::string& source, Pass pass) {
+  // Values that went ahead of the history can have overtaken others for the same instant.
+  const char* came_first = pass == Pass::first ? "(excluded.measured_at = v.measured_at AND "
+                                                 "excluded.received_at < v.received_at)"
+                                               : "false";
   std::string updates;
   std::string any_newer;
   for (const Signal signal : signals) {
-    const std::string wins = fmt::format("excluded.{0}_at {1} coalesce(v.{0}_at, '-infinity')",
-                                         info(signal).name, pass == Pass::replace ? ">=" : ">");
+    const std::string wins = fmt::format(
+        "(excluded.{0}_at > coalesce(v.{0}_at, '-infinity') OR excluded.{0}_at = v.{0}_at AND {1})",
+        info(signal).name, pass == Pass::replace ? "true" : came_first);
     updates += fmt::format(
         ", {0} = CASE WHEN {1} THEN excluded.{0} ELSE v.{0} END"
         ", {0}_at = greatest(v.{0}_at, excluded.{0}_at)",
@@ -32,7 +37,8 @@ std::string upsert_sql(std::span<const Signal> signals, const std::string& names
           measured_at = greatest(v.measured_at, excluded.measured_at),
           changed_in = excluded.changed_in{2}
       WHERE {4}{3})",
-                     names, source, updates, any_newer, "excluded.measured_at > v.measured_at");
+                     names, source, updates, any_newer,
+                     fmt::format("(excluded.measured_at > v.measured_at OR {})", came_first));
 }
 
 }  // namespace

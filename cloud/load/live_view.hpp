@@ -10,7 +10,7 @@
 namespace waybill::cloud {
 
 /// One turn's news for `api.vehicles`, where the newest value of each signal wins. Of two values
-/// for one instant the first stays, except in `Pass::replace`.
+/// for one instant the first to arrive stays, except in `Pass::replace`.
 class LiveView {
  public:
   class Vehicle {

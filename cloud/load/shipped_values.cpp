@@ -1,6 +1,5 @@
 #include "cloud/load/shipped_values.hpp"
 
-#include "cloud/unpack/admission.hpp"
 #include "shared/wire/parcel.hpp"
 
 namespace waybill::cloud {
@@ -27,13 +26,14 @@ std::size_t add_parcel(const wire::Parcel& parcel, const Enrolment& enrolment,
 
 std::size_t add_shipped_values(pg::Connection& db, std::span<const Consignment> consignments,
                                LiveView& view) {
+  if (consignments.empty()) return 0;
   std::set<std::string> gateways;
   for (const Consignment& one : consignments) gateways.insert(one.provenance.gateway);
-  const auto enrolments = read_enrolments(db, gateways);
+  const EnrolmentHistory enrolments = read_enrolment_history(db, gateways);
 
   std::size_t refused = 0;
   for (const auto& [provenance, shipment, bytes] : consignments) {
-    const Enrolment& enrolment = enrolments.at(provenance.gateway);
+    const Enrolment& enrolment = enrolments.at(provenance);
     if (check_gateway(enrolment, provenance)) {
       ++refused;
       continue;

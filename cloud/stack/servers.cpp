@@ -52,9 +52,9 @@ std::vector<std::string> java(std::initializer_list<std::string> arguments) {
       // Kafka survives a crash, but not a write that fails. If that is to an index, it gives the
       // next records the same offsets. If it is while it recovers a segment, it empties that.
       "-XX:+UnlockDiagnosticVMOptions", "-XX:AbortVMOnException=java.",
-      "-XX:AbortVMOnExceptionMessage=No space left on device", "-XX:+ExitOnOutOfMemoryError",
-      "-Djava.net.preferIPv4Stack=true", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
-      "-Dorg.slf4j.simpleLogger.showDateTime=true",
+      "-XX:AbortVMOnExceptionMessage=No space left on device", "-XX:ErrorFile=crash.log",
+      "-XX:+ExitOnOutOfMemoryError", "-Djava.net.preferIPv4Stack=true",
+      "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-Dorg.slf4j.simpleLogger.showDateTime=true",
       "-Dorg.slf4j.simpleLogger.dateTimeFormat=yyyy-MM-dd'T'HH:mm:ss.SSSXXX", "-cp", jars / "*"};
   command.insert(command.end(), arguments);
   return command;

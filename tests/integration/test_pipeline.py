@@ -139,7 +139,7 @@ def test_latest_values_move_the_live_view_alone_and_set_its_freshness(stack, van
     stack.sql("DELETE FROM vehicles WHERE vehicle_id = %s", [vehicle])
     arrival = {"received_at": str(int(measured.timestamp() * 1000) + 5000)}
     produce(stack, "waybill.live", van.name, [b"nonsense", *sent], headers=arrival)
-    assert wait_until(lambda: latest(stack, vehicle))["freshness"] == "live"
+    wait_until(lambda: latest(stack, vehicle).get("freshness") == "live")
     assert len(stack.readings(vehicle)) == 1
 
     silence = "UPDATE vehicles SET received_at = now() - interval '61 s' WHERE vehicle_id = %s"
