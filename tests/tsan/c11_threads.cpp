@@ -2,6 +2,7 @@
 // thread, and cannot see such a lock. These stand in for them, on the POSIX calls that it does
 // know. glibc gives both families of types the same layout.
 
+#include <dlfcn.h>
 #include <pthread.h>
 #include <threads.h>
 
@@ -32,6 +33,13 @@ void* run(void* given) {
   const std::unique_ptr<Start> start(static_cast<Start*>(given));
   const std::intptr_t result = start->function(start->argument);
   return reinterpret_cast<void*>(result);  // NOLINT(performance-no-int-to-ptr)
+}
+
+/// The suppression for librdkafka hides its own calls on read-write locks, and so the order that
+/// they give. From here they are seen, unless the call is a jump: hence `volatile`.
+int relay(void* function, pthread_rwlock_t* lock) {
+  const volatile int error = reinterpret_cast<int (*)(pthread_rwlock_t*)>(function)(lock);
+  return error;
 }
 
 }  // namespace
@@ -68,4 +76,17 @@ int cnd_wait(cnd_t* condition, mtx_t* mutex) {
 }
 int cnd_timedwait(cnd_t* condition, mtx_t* mutex, const timespec* deadline) {
   return outcome(pthread_cond_timedwait(posix(condition), posix(mutex), deadline));
+}
+
+int pthread_rwlock_rdlock(pthread_rwlock_t* lock) noexcept {
+  static void* const next = dlsym(RTLD_NEXT, "pthread_rwlock_rdlock");
+  return relay(next, lock);
+}
+int pthread_rwlock_wrlock(pthread_rwlock_t* lock) noexcept {
+  static void* const next = dlsym(RTLD_NEXT, "pthread_rwlock_wrlock");
+  return relay(next, lock);
+}
+int pthread_rwlock_unlock(pthread_rwlock_t* lock) noexcept {
+  static void* const next = dlsym(RTLD_NEXT, "pthread_rwlock_unlock");
+  return relay(next, lock);
 }
