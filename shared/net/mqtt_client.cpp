@@ -8,6 +8,7 @@
 
 #include <condition_variable>
 #include <mutex>
+#include <shared_mutex>
 #include <thread>
 
 #include "shared/model/text.hpp"
@@ -79,6 +80,32 @@ void send_without_delay(std::uint16_t port) {
   }
 }
 
+/// Paho's `is_complete` would read the token without its lock.
+bool is_pending(mqtt::token& token) {
+  try {
+    return !token.try_wait();
+  } catch (const mqtt::exception&) {
+    return false;
+  }
+}
+
+/// Paho keeps one list of commands for all its clients, and destroys a client without taking that
+/// list's lock. So each call that adds a command shares this one, and destruction holds it alone.
+std::shared_mutex commands_mutex;
+
+mqtt::token_ptr add_command(const auto& call) {
+  const std::shared_lock lock(commands_mutex);
+  return call();
+}
+
+struct DestroyAlone {
+  void operator()(mqtt::async_client* client) const {
+    const std::lock_guard lock(commands_mutex);
+    delete client;
+  }
+};
+using PahoClient = std::unique_ptr<mqtt::async_client, DestroyAlone>;
+
 }  // namespace
 
 void check_broker_url(std::string_view url) {
@@ -105,7 +132,8 @@ class MqttClient::Connection {
     const std::lock_guard use(use_mutex_);
     if (usable_ == nullptr) return false;
     try {
-      auto token = usable_->publish(topic, payload.data(), payload.size(), 0, false);
+      auto token = add_command(
+          [&] { return usable_->publish(topic, payload.data(), payload.size(), 0, false); });
       const std::lock_guard lock(mutex_);
       if (!std::exchange(last_published_, std::move(token))) changed_.notify_all();
       return true;
@@ -124,7 +152,7 @@ class MqttClient::Connection {
  private:
   void supervise(const std::stop_token& stop) {
     Backoff backoff(std::min<Duration>(500ms, options_.longest_backoff), options_.longest_backoff);
-    std::unique_ptr<mqtt::async_client> client = make_client();
+    PahoClient client = make_client();
     while (!stop.stop_requested()) {
       std::string reason;
       try {
@@ -180,12 +208,12 @@ class MqttClient::Connection {
     return fault_ ? fault_->reason : failure;
   }
 
-  std::unique_ptr<mqtt::async_client> make_client() {
+  PahoClient make_client() {
     mqtt::create_options create(MQTTVERSION_5);
     create.set_max_buffered_messages(max_queued_messages);
-    auto client = std::make_unique<mqtt::async_client>(
-        (broker_.tls ? "ssl://" : "tcp://") + broker_.address.text(), options_.client_id, create,
-        nullptr);
+    PahoClient client(
+        new mqtt::async_client((broker_.tls ? "ssl://" : "tcp://") + broker_.address.text(),
+                               options_.client_id, create, nullptr));
     client->set_message_callback([this](const mqtt::const_message_ptr& message) {
       if (events_.message) events_.message(message->get_topic(), message->get_payload());
     });
@@ -228,10 +256,10 @@ class MqttClient::Connection {
         }
       }
     };
-    await(client.connect(connect));
+    await(add_command([&] { return client.connect(connect); }));
     send_without_delay(broker_.address.port);
     for (const std::string& filter : options_.subscriptions) {
-      await(client.subscribe(filter, options_.subscription_qos));
+      await(add_command([&] { return client.subscribe(filter, options_.subscription_qos); }));
     }
   }
 
@@ -250,7 +278,7 @@ class MqttClient::Connection {
       last_published_.reset();
       lock.unlock();
       // Any command wakes it, and this one changes nothing. Else it sleeps for a second.
-      if (!watched->is_complete()) client.unsubscribe("waybill/wake");
+      if (is_pending(*watched)) add_command([&] { return client.unsubscribe("waybill/wake"); });
       lock.lock();
     }
     return ended_;
