@@ -13,12 +13,12 @@ from harness import (
     ford_payload,
     free_port,
     http,
-    is_listening,
     run,
     unique,
     wait_until,
 )
 from harness.gateway import FORD
+from harness.mosquitto import local_broker
 
 
 def lines(vehicle, seconds):
@@ -177,15 +177,8 @@ def test_a_file_is_followed_through_rotation_truncation_and_a_restart(stack, gat
 
 
 def test_a_local_broker_keeps_messages_for_the_agent_through_a_restart(stack, gateway, tmp_path):
-    vehicle, port = unique("van"), free_port()
-    mosquitto = shutil.which("mosquitto", path=f"{os.environ['PATH']}:/usr/sbin")
-    source = {
-        "name": "depot",
-        "format": "ford",
-        "mqtt": f"mqtt://127.0.0.1:{port}",
-        "topic": "vans/+/data",
-        "vehicle_level": 2,
-    }
+    vehicle = unique("van")
+    source = {"name": "depot", "format": "ford", "topic": "vans/+/data", "vehicle_level": 2}
 
     def publish(at):
         payload = ford_payload(vehicle, at)
@@ -193,9 +186,8 @@ def test_a_local_broker_keeps_messages_for_the_agent_through_a_restart(stack, ga
         where = ["-h", "127.0.0.1", "-p", port, "-t", f"vans/{vehicle}/data"]
         run("mosquitto_pub", *where, "-q", "1", "-m", json.dumps(payload))
 
-    with Process(mosquitto, "-p", port, log=tmp_path / "mosquitto.log") as broker:
-        broker.wait_until(lambda: is_listening(port), "the local broker")
-        agent = gateway([source])
+    with local_broker(tmp_path) as port:
+        agent = gateway([source | {"mqtt": f"mqtt://127.0.0.1:{port}"}])
         wait_until(lambda: "subscribed" in agent.log())
         publish(0)
         stack.readings(vehicle, 1)

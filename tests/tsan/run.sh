@@ -16,7 +16,7 @@ export WAYBILL_BIN=$build/bin
 export TSAN_OPTIONS="log_path=$reports/report suppressions=$PWD/tests/tsan/suppressions.txt"
 status=0
 "$build/tests/test-shared" '[net]' || status=1
-pytest tests/integration/test_{main_job,agent,makers_apis,live_stream,alerts}.py \
+pytest tests/integration/test_{main_job,mqtt_client,agent,makers_apis,live_stream,alerts}.py \
   tests/integration/test_transit.py::test_a_schedule_is_refreshed_and_a_bad_one_is_passed_over \
   tests/outage/test_live_view.py "$@" || status=1
 
