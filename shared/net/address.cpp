@@ -17,6 +17,20 @@
 #include "shared/runtime/system.hpp"
 
 namespace waybill::net {
+namespace {
+
+using Addresses = std::unique_ptr<addrinfo, void (*)(addrinfo*)>;
+
+Result<Addresses> look_up(const Address& address) {
+  const addrinfo hints{.ai_socktype = SOCK_STREAM};
+  addrinfo* found = nullptr;
+  const std::string port = std::to_string(address.port);
+  const int error = ::getaddrinfo(address.host.c_str(), port.c_str(), &hints, &found);
+  if (error != 0) return Error{::gai_strerror(error)};
+  return Addresses(found, ::freeaddrinfo);
+}
+
+}  // namespace
 
 bool Address::is_loopback() const {
   in_addr v4{};
@@ -48,15 +62,17 @@ Result<Address> parse_address(std::string_view text) {
   return Address{std::string(host), port};
 }
 
+std::optional<Error> lookup_failure(const Address& address) {
+  const auto addresses = look_up(address);
+  return addresses ? std::nullopt : std::optional(addresses.error());
+}
+
 bool is_reachable(const Address& address, Duration limit) {
-  const addrinfo hints{.ai_socktype = SOCK_STREAM};
-  addrinfo* found = nullptr;
-  const std::string port = std::to_string(address.port);
-  if (::getaddrinfo(address.host.c_str(), port.c_str(), &hints, &found) != 0) return false;
-  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owned(found, ::freeaddrinfo);
+  const auto addresses = look_up(address);
+  if (!addresses) return false;
   const timeval wait{static_cast<time_t>(limit.count() / 1'000),
                      static_cast<suseconds_t>(limit.count() % 1'000 * 1'000)};
-  for (; found != nullptr; found = found->ai_next) {
+  for (const addrinfo* found = addresses->get(); found != nullptr; found = found->ai_next) {
     const Descriptor probe(::socket(found->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0));
     ::setsockopt(probe.get(), SOL_SOCKET, SO_SNDTIMEO, &wait, sizeof wait);
     if (::connect(probe.get(), found->ai_addr, found->ai_addrlen) == 0) return true;

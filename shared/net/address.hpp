@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -23,6 +24,9 @@ struct Address {
 
 /// Reads `host:port` or `[v6]:port`. A port alone is on 127.0.0.1.
 Result<Address> parse_address(std::string_view text);
+
+/// Why the host's name cannot be looked up, if it cannot. This can take as long as the resolver.
+std::optional<Error> lookup_failure(const Address& address);
 
 /// Whether a TCP connection can be made, waiting up to `limit` for each of the host's addresses.
 bool is_reachable(const Address& address, Duration limit);

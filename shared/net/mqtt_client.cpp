@@ -31,6 +31,8 @@ constexpr auto lasting_connection = 15s;
 constexpr Duration knock_limit = 1s;
 /// A fault in the certificates lasts, and looking for it costs a metered link a second handshake.
 constexpr auto between_handshake_probes = 10min;
+/// Destroying another client takes far less, unless it is waiting for Paho to look a name up.
+constexpr auto publish_wait_limit = 100ms;
 constexpr int max_queued_messages = 10'000;
 /// The message is still waiting after this long only if Paho's sender missed its wake-up, or if the
 /// link is slow, when one more small packet does no harm.
@@ -91,7 +93,7 @@ bool is_pending(mqtt::token& token) {
 
 /// Paho keeps one list of commands for all its clients, and destroys a client without taking that
 /// list's lock. So each call that adds a command shares this one, and destruction holds it alone.
-std::shared_mutex commands_mutex;
+std::shared_timed_mutex commands_mutex;
 
 mqtt::token_ptr add_command(const auto& call) {
   const std::shared_lock lock(commands_mutex);
@@ -131,9 +133,12 @@ class MqttClient::Connection {
   bool publish(const std::string& topic, std::string_view payload) {
     const std::lock_guard use(use_mutex_);
     if (usable_ == nullptr) return false;
+    // On the wall clock, since ThreadSanitizer does not see a timed lock on any other.
+    const std::shared_lock adding(commands_mutex,
+                                  std::chrono::system_clock::now() + publish_wait_limit);
+    if (!adding) return false;
     try {
-      auto token = add_command(
-          [&] { return usable_->publish(topic, payload.data(), payload.size(), 0, false); });
+      auto token = usable_->publish(topic, payload.data(), payload.size(), 0, false);
       const std::lock_guard lock(mutex_);
       if (!std::exchange(last_published_, std::move(token))) changed_.notify_all();
       return true;
@@ -225,6 +230,10 @@ class MqttClient::Connection {
   }
 
   void connect(mqtt::async_client& client, const std::stop_token& stop) {
+    // Paho looks the name up under the lock of all clients, so a dead resolver would stop them all.
+    if (const auto failure = lookup_failure(broker_.address)) {
+      throw std::runtime_error("cannot reach the broker: " + failure->message);
+    }
     // Paho's copy of these options points back into them, so they must outlive the call.
     mqtt::connect_options connect;
     connect.set_mqtt_version(MQTTVERSION_5);

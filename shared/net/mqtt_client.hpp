@@ -50,7 +50,7 @@ class MqttClient {
   ~MqttClient();
 
   /// Queues a message at QoS 0: only an answer from the other end proves anything. Returns false
-  /// if there is no connection or the queue is full.
+  /// if there is no connection, or the queue is full or stuck.
   bool publish(const std::string& topic, std::string_view payload);
 
   /// Drops the connection and makes a new one, for a link that has gone silent.
