@@ -234,6 +234,7 @@ class MqttClient::Connection {
     if (const auto failure = lookup_failure(broker_.address)) {
       throw std::runtime_error("cannot reach the broker: " + failure->message);
     }
+    if (stop.stop_requested()) throw std::runtime_error("stopping");
     // Paho's copy of these options points back into them, so they must outlive the call.
     mqtt::connect_options connect;
     connect.set_mqtt_version(MQTTVERSION_5);

@@ -4,6 +4,7 @@ import json
 import os
 import re
 from contextlib import ExitStack, suppress
+from pathlib import Path
 
 import pytest
 
@@ -21,6 +22,12 @@ def test_a_client_loses_nothing_while_another_flaps(tmp_path):
     assert "All tests passed" in done.stdout
 
 
+def asks_dns_directly():
+    sources = re.search(r"^hosts:(.*)", Path("/etc/nsswitch.conf").read_text(), re.MULTILINE)
+    return sources and sources[1].split() == ["files", "dns"] and not Path("/run/nscd").exists()
+
+
+@pytest.mark.skipif(not asks_dns_directly(), reason="lookups here go through another service")
 def test_a_resolver_that_hangs_for_the_uplink_does_not_hold_up_a_source(gateway, tmp_path):
     # glibc reads this file before it asks DNS for a name with no dot, so a pipe hangs the lookup.
     aliases = tmp_path / "aliases"
