@@ -16,14 +16,12 @@ namespace {
 
 /// Starts to connect. Of a name's addresses, each attempt takes the next.
 Result<Descriptor> start_connecting(const net::Address& address, std::size_t attempt) {
-  const addrinfo hints{.ai_socktype = SOCK_STREAM};
-  addrinfo* found = nullptr;
-  const int status =
-      ::getaddrinfo(address.host.c_str(), std::to_string(address.port).c_str(), &hints, &found);
-  if (status != 0) return Error{::gai_strerror(status)};
-  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner(found, ::freeaddrinfo);
+  const auto addresses = net::look_up(address);
+  if (!addresses) return addresses.error();
   std::vector<const addrinfo*> choices;
-  for (; found != nullptr; found = found->ai_next) choices.push_back(found);
+  for (const addrinfo* found = addresses->get(); found != nullptr; found = found->ai_next) {
+    choices.push_back(found);
+  }
   const addrinfo& chosen = *choices[attempt % choices.size()];
 
   Descriptor fd(::socket(chosen.ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));

@@ -17,20 +17,6 @@
 #include "shared/runtime/system.hpp"
 
 namespace waybill::net {
-namespace {
-
-using Addresses = std::unique_ptr<addrinfo, void (*)(addrinfo*)>;
-
-Result<Addresses> look_up(const Address& address) {
-  const addrinfo hints{.ai_socktype = SOCK_STREAM};
-  addrinfo* found = nullptr;
-  const std::string port = std::to_string(address.port);
-  const int error = ::getaddrinfo(address.host.c_str(), port.c_str(), &hints, &found);
-  if (error != 0) return Error{::gai_strerror(error)};
-  return Addresses(found, ::freeaddrinfo);
-}
-
-}  // namespace
 
 bool Address::is_loopback() const {
   in_addr v4{};
@@ -62,9 +48,13 @@ Result<Address> parse_address(std::string_view text) {
   return Address{std::string(host), port};
 }
 
-std::optional<Error> lookup_failure(const Address& address) {
-  const auto addresses = look_up(address);
-  return addresses ? std::nullopt : std::optional(addresses.error());
+Result<Addresses> look_up(const Address& address) {
+  const addrinfo hints{.ai_socktype = SOCK_STREAM};
+  addrinfo* found = nullptr;
+  const std::string port = std::to_string(address.port);
+  const int error = ::getaddrinfo(address.host.c_str(), port.c_str(), &hints, &found);
+  if (error != 0) return Error{::gai_strerror(error)};
+  return Addresses(found, ::freeaddrinfo);
 }
 
 bool is_reachable(const Address& address, Duration limit) {

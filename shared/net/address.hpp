@@ -1,12 +1,14 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
+#include <memory>
 #include <string>
 #include <string_view>
 
 #include "shared/model/result.hpp"
 #include "shared/model/time.hpp"
+
+struct addrinfo;
 
 namespace waybill::net {
 
@@ -25,8 +27,10 @@ struct Address {
 /// Reads `host:port` or `[v6]:port`. A port alone is on 127.0.0.1.
 Result<Address> parse_address(std::string_view text);
 
-/// Why the host's name cannot be looked up, if it cannot. This can take as long as the resolver.
-std::optional<Error> lookup_failure(const Address& address);
+using Addresses = std::unique_ptr<addrinfo, void (*)(addrinfo*)>;
+
+/// The host's addresses for TCP, as a linked list. This can take as long as the resolver.
+Result<Addresses> look_up(const Address& address);
 
 /// Whether a TCP connection can be made, waiting up to `limit` for each of the host's addresses.
 bool is_reachable(const Address& address, Duration limit);

@@ -231,8 +231,8 @@ class MqttClient::Connection {
 
   void connect(mqtt::async_client& client, const std::stop_token& stop) {
     // Paho looks the name up under the lock of all clients, so a dead resolver would stop them all.
-    if (const auto failure = lookup_failure(broker_.address)) {
-      throw std::runtime_error("cannot reach the broker: " + failure->message);
+    if (const auto found = look_up(broker_.address); !found) {
+      throw std::runtime_error("cannot reach the broker: " + found.error().message);
     }
     if (stop.stop_requested()) throw std::runtime_error("stopping");
     // Paho's copy of these options points back into them, so they must outlive the call.
