@@ -6,7 +6,6 @@ WAYBILL_SWEEP keeps only the rows whose names hold its text.
 """
 
 import os
-import shutil
 import signal
 import socket
 import subprocess
@@ -23,8 +22,8 @@ from typing import NamedTuple
 
 from bench import inputs
 from bench.edge import offline_agent, peak_mb
-from bench.peers import running
-from harness import BIN, free_port, is_listening, wait_until
+from harness import BIN, free_port, wait_until
+from harness.mosquitto import local_broker
 
 
 class Shape(NamedTuple):
@@ -205,20 +204,16 @@ def by_a_poll_each(source, data, count):
 
 def by_mqtt(source, data, count):
     """A message for each line."""
-    port = free_port()
-    with tempfile.NamedTemporaryFile("w") as config:
-        settings = f"listener {port} 127.0.0.1\nallow_anonymous true\nmax_queued_messages 0"
-        print(f"{settings}\nlog_dest none", file=config, flush=True)
+    settings = "max_queued_messages 0", "log_dest none"
+    with tempfile.TemporaryDirectory() as folder, local_broker(folder, *settings) as port:
 
         def publish(agent):
             wait_until(lambda: "subscribed" in agent.log())
             command = ["mosquitto_pub", "-L", f"mqtt://127.0.0.1:{port}/t", "-q", "1", "-l"]
             subprocess.run(command, input=data, check=True)
 
-        with running(shutil.which("mosquitto") or "/usr/sbin/mosquitto", "-c", config.name):
-            wait_until(partial(is_listening, port))
-            keys = {"mqtt": f"mqtt://127.0.0.1:{port}", "topic": "t"}
-            return agent_cost(source | keys, publish, has_taken(count))
+        keys = {"mqtt": f"mqtt://127.0.0.1:{port}", "topic": "t"}
+        return agent_cost(source | keys, publish, has_taken(count))
 
 
 def by_serial(source, data, count):

@@ -1,7 +1,6 @@
 """Runs the programs that Waybill is measured beside."""
 
 import json
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -14,6 +13,7 @@ from confluent_kafka.admin import AdminClient, NewTopic
 from bench import python_pipeline
 from bench.report import cpu_seconds
 from harness import free_port, is_listening, wait_until
+from harness.mosquitto import local_broker
 
 FLUENT_BIT = """
 [SERVICE]
@@ -65,7 +65,6 @@ def running(*command):
 def python_baseline(stack, folder):
     """The Python pipeline, on the stack's Kafka and Postgres. Gives the URL to post to."""
     settings = {
-        "mqtt_port": free_port(),
         "http_port": free_port(),
         "buffer": f"{folder}/python.db",
         "kafka": stack.kafka,
@@ -74,16 +73,9 @@ def python_baseline(stack, folder):
     stack.sql(python_pipeline.TABLE)
     admin = AdminClient({"bootstrap.servers": stack.kafka})
     admin.create_topics([NewTopic(python_pipeline.TOPIC, 1)])[python_pipeline.TOPIC].result()
-    config = Path(folder, "mosquitto.conf")
-    config.write_text(
-        f"listener {settings['mqtt_port']} 127.0.0.1\n"
-        "allow_anonymous true\nset_tcp_nodelay true\nlog_dest none\n"
-    )
     with ExitStack() as parts:
-        parts.enter_context(
-            running(shutil.which("mosquitto") or "/usr/sbin/mosquitto", "-c", config)
-        )
-        wait_until(partial(is_listening, settings["mqtt_port"]))
+        broker = local_broker(folder, "set_tcp_nodelay true", "log_dest none")
+        settings["mqtt_port"] = parts.enter_context(broker)
         for role in "load", "bridge", "edge":
             command = sys.executable, "-m", "bench.python_pipeline", role, json.dumps(settings)
             process = parts.enter_context(running(*command))

@@ -16,7 +16,7 @@ UNIT_TESTS = BIN.parent / "tests" / "test-shared"
 
 @pytest.mark.skipif(not UNIT_TESTS.exists(), reason="WAYBILL_BIN is not in a build with its tests")
 def test_a_client_loses_nothing_while_another_flaps(tmp_path):
-    with local_broker(tmp_path) as port:
+    with local_broker(tmp_path, "max_queued_messages 0") as port:
         env = {"WAYBILL_BROKER": f"mqtt://127.0.0.1:{port}"}
         done = run(UNIT_TESTS, "[mqtt]", env=env, timeout=300)
     assert "All tests passed" in done.stdout
